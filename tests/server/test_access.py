@@ -149,9 +149,22 @@ ROUTES = {
 NAMES = {"connectors": "code", "agents": "adas", "users": "ada", "credentials": "lab", "tools": "time"}
 
 
+TRIED_ELSEWHERE = {"Dispatch", "Alga", "Operations"}
+"""The tags of routes that have a table of their own, beside their other tests."""
+
+
+def routes_of(paths, wanted):
+    return {
+        f"{method.upper()} {path}"
+        for path, methods in paths.items()
+        for method, operation in methods.items()
+        if wanted(set(operation["tags"]))
+    }
+
+
 async def test_the_table_has_every_route(site):
     described = (await site.nobody.ok("GET", "/openapi.json"))["paths"]
-    assert {f"{method.upper()} {path}" for path, methods in described.items() for method in methods} == set(ROUTES)
+    assert routes_of(described, lambda tags: not tags & TRIED_ELSEWHERE) == set(ROUTES)
 
 
 async def adas_things(site, ada, route):

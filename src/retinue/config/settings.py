@@ -11,6 +11,7 @@ from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from retinue.config import alita as alita_settings
 from retinue.config import sections
+from retinue.config.dispatch import DispatchSettings
 from retinue.config.document import Document, texts_in
 from retinue.config.mcp import MCP_FILES, McpSettings
 from retinue.config.providers import ProviderSettings
@@ -54,6 +55,7 @@ class Settings(Section):
     workspace: sections.WorkspaceSettings | None = None
     search: sections.SearchSettings | None = None
     memory: sections.MemorySettings | None = None
+    dispatch: DispatchSettings = Field(default={}, validate_default=True)
     tracing: sections.TracingSettings | None = None
 
     _disabled_providers: dict[str, str] = PrivateAttr(default={})

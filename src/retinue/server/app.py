@@ -8,13 +8,26 @@ from starlette.responses import RedirectResponse, Response
 from starlette.routing import Match
 
 from retinue import __version__
-from retinue.dialects import liteagent, openai
+from retinue.dialects import alga, liteagent, openai
 from retinue.dialects.mcp import endpoints as mcp
 from retinue.http.gate import Gate
 from retinue.http.problems import Problem, problem_of
 from retinue.http.routing import NATIVE, Routes
 from retinue.server.description import describe
-from retinue.server.routes import account, admin, agents, calls, connectors, media, messages, offers, sessions, toolkits
+from retinue.server.routes import (
+    account,
+    admin,
+    agents,
+    calls,
+    connectors,
+    dispatch,
+    media,
+    messages,
+    offers,
+    operations,
+    sessions,
+    toolkits,
+)
 from retinue.team.team import Team
 
 ROUTES: list[Routes] = [
@@ -29,13 +42,16 @@ ROUTES: list[Routes] = [
     connectors.routes,
     account.routes,
     admin.routes,
+    *operations.ROUTES,
+    *dispatch.ROUTES,
+    *alga.ROUTES,
     liteagent.routes,
     openai.routes,
     mcp.routes,
 ]
 
 
-def build_app(team: Team) -> Gate:
+def build_app(team: Team, dispatch: object = None) -> Gate:
     app = FastAPIOffline(
         title="Retinue",
         version=__version__,
@@ -45,7 +61,7 @@ def build_app(team: Team) -> Gate:
         redirect_slashes=False,
         exception_handlers={HTTPException: _no_route},
     )
-    app.state.team = team
+    app.state.team, app.state.dispatch = team, dispatch
     for routes in ROUTES:
         routes.add_to(app)
     if alias := team.settings.server.liteagent_prefix:

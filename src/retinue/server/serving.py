@@ -13,6 +13,7 @@ import uvicorn
 from retinue.config.loader import ConfigSource, load_settings
 from retinue.config.sections import ServerSettings
 from retinue.core.errors import ConfigError
+from retinue.dispatch.service import dispatching
 from retinue.server.app import build_app
 from retinue.team.team import Team, open_team
 
@@ -53,10 +54,10 @@ async def serving(
     address.host, address.port = address.host if host is None else host, address.port if port is None else port
     with _listen(address) as listener:
         address.port = listener.getsockname()[1]
-        async with open_team(settings) as team:
+        async with open_team(settings) as team, dispatching(team) as dispatch:
             logging.getLogger("uvicorn.error").setLevel(logging.WARNING)
             options = uvicorn.Config(
-                build_app(team),
+                build_app(team, dispatch),
                 log_config=None,
                 access_log=False,
                 server_header=False,

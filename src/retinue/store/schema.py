@@ -6,7 +6,7 @@ from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, Meta
 
 from retinue.core.usage import Usage
 
-REVISION = "0002"
+REVISION = "0003"
 """The newest migration. Knowing it here spares every ordinary start the import of Alembic."""
 VERSION_TABLE = "retinue_version"
 PAYLOAD_VERSION = 1

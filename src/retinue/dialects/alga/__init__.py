@@ -1,0 +1,5 @@
+"""Alga's agent API and alert webhook."""
+
+from retinue.http.routing import Routes
+
+ROUTES: list[Routes] = []

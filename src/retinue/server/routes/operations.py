@@ -1,0 +1,5 @@
+"""What an operator's tools ask."""
+
+from retinue.http.routing import Routes
+
+ROUTES: list[Routes] = []
