@@ -1,0 +1,57 @@
+"""The table of tools, for one of Retinue's own agents."""
+
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from functools import partial
+from typing import Any
+
+from retinue.alga.actions import Action
+from retinue.alga.backend import Backend
+from retinue.alga.tools import ACTIONS
+from retinue.core.errors import RetinueError, ToolError
+from retinue.core.jsontext import JsonObject
+from retinue.core.messages import ToolSpec
+from retinue.tools.base import Tool, ToolContext
+from retinue.tools.schema_tool import SchemaTool
+
+Locate = Callable[[ToolContext], Awaitable[tuple[Backend, str | None]]]
+"""Gives the agent that a call acts as, and the chat that its session works in."""
+
+
+class AlgaToolset:
+    """Reads and findings run unasked, and a change asks first. The agent's `approval` rules come before both."""
+
+    name = "alga"
+
+    def __init__(self, locate: Locate, *, keeps_keys: bool, capabilities: Collection[str] | None = None) -> None:
+        """If the server `keeps_keys`, it does a write once for each key, so one that was cut off may go again."""
+        self._locate = locate
+        self._tools = [
+            SchemaTool(self._spec(action, keeps_keys), partial(self._run, action))
+            for action in ACTIONS.values()
+            if action.is_open_to(capabilities)
+        ]
+
+    async def tools(self) -> Sequence[Tool]:
+        return self._tools
+
+    async def close(self) -> None:
+        pass
+
+    def _spec(self, action: Action, keeps_keys: bool) -> ToolSpec:
+        return ToolSpec(
+            name=f"{self.name}__{action.name}",
+            description=action.description,
+            parameters=action.schema(has_home=True),
+            approval=action.effect == "change",
+            idempotent=action.effect == "read" or keeps_keys,
+            writes=action.effect != "read",
+        )
+
+    async def _run(self, action: Action, arguments: JsonObject, context: ToolContext) -> Any:
+        try:
+            backend, home = await self._locate(context)
+            return await action.run(backend, arguments, key=context.call_id, home=home)
+        except ToolError:
+            raise
+        except RetinueError as refusal:
+            raise ToolError(str(refusal)) from None
