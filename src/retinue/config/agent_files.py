@@ -66,6 +66,7 @@ class FrontMatter(Section):
     session_budget: BudgetKeys | None = None
     approval: dict[str, Rule] = {}
     always_ask: bool | None = None
+    cautious: bool | None = None
     approvers: list[str] = []
     approval_timeout: Seconds | None = None
     max_iterations: int | None = Field(default=None, ge=1)

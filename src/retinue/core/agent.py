@@ -51,6 +51,7 @@ class Definition(Struct, frozen=True, kw_only=True, omit_defaults=True):
     session_budget: Budget | None = None
     approval: dict[str, Rule] = {}
     always_ask: bool = False
+    cautious: bool = False
     approvers: list[str] = []
     approval_timeout: Annotated[float, Meta(gt=0, le=LONGEST_WAIT)] | None = None
     max_iterations: _Count = 25
@@ -133,6 +134,8 @@ class Agent:
     """Tool names or `*` patterns, each with `allow`, `ask` or `deny`."""
     always_ask: bool = False
     """Every call that isn't denied asks, its sub-agents' too, whatever a rule or an earlier "always" allows."""
+    cautious: bool = False
+    """Where no rule says otherwise, only tools that are known just to read run unasked, in its sub-agents too."""
     approvers: Sequence[str] = ()
     """On a server, the only users who may approve its calls: names, or `role:admin`. Empty means the session's user."""
     approval_timeout: float | None = None
@@ -159,6 +162,8 @@ class Agent:
     """Any type that pydantic can validate, or a JSON Schema. `Result.output` is then an instance of it."""
     output_retries: int = 2
     """How often the model may mend an answer that doesn't fit `output_type`."""
+    on_call: Mapping[str, Any] | None = None
+    """In a server's agents folder, the alerts that it takes. docs/alerts.md has the keys."""
 
     def __post_init__(self) -> None:
         self.definition()

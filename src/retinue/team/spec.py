@@ -146,6 +146,8 @@ class AgentSpec(Shape):
     approval: Annotated[dict[Name, Rule], Field(max_length=1000)] = {}
     always_ask: bool = False
     """Every call that isn't denied asks, whatever a rule or an earlier "always" allows."""
+    cautious: bool = False
+    """Where no rule says otherwise, only tools that are known just to read run unasked, in its sub-agents too."""
     approvers: Names = []
     """The only users who may approve its calls: names, or `role:admin`. Empty means the session's user."""
     approval_timeout: Seconds | None = None

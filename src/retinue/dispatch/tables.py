@@ -1,0 +1,5 @@
+"""The tables of dispatch."""
+
+from sqlalchemy import MetaData
+
+metadata = MetaData()
