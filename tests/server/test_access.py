@@ -59,6 +59,18 @@ ROUTES = {
     "POST /api/users/{name}/link": (ADMINS, {}),
     "GET /api/settings": (ADMINS, {}),
     "PATCH /api/settings": (ADMINS, {"json": {"allowed_urls": []}}),
+    "POST /api/settings/check": (ADMINS, {"json": {"name": "x", "provider": {"api_base": "{model_url}"}}}),
+    "GET /api/provider-presets": (ADMINS, {}),
+    "GET /api/local-models": (ADMINS, {}),
+    "PUT /api/local-models/{model_id}": (ADMINS, {}),
+    "POST /api/mcp-servers/{name}/login": (ADMINS, {}),
+    "DELETE /api/mcp-servers/{name}/login": (ADMINS, {}),
+    "GET /api/mcp-servers/{name}/callback/{issuer}": (ADMINS, {}),
+    "GET /api/sign-in": (PUBLIC, {}),
+    "GET /api/server": (ANYONE, {}),
+    "POST /api/agent-files": (MEMBERS, UPLOAD),
+    "GET /api/agent-files/{name}": (ANYONE, {}),
+    "GET /api/platform/agents/{name}/versions": (MEMBERS, {}),
     "GET /api/models": (ANYONE, {}),
     "GET /api/tools": (ANYONE, {}),
     "GET /api/mcp-servers": (ANYONE, {}),
@@ -147,6 +159,9 @@ ROUTES = {
     f"GET {LITE}/clear": (ADA, LITE_SESSION),
 }
 NAMES = {"connectors": "code", "agents": "adas", "users": "ada", "credentials": "lab", "tools": "time"}
+NAMES |= {"agent-files": "adas", "mcp-servers": "none", "platform": "none"}
+NAME_NOTHING = ("/local-models/", "/mcp-servers/", "/platform/agents/")
+"""These would download or sign in, so they are asked for what isn't there."""
 
 
 TRIED_ELSEWHERE = {"Dispatch", "Alga", "Operations"}
@@ -176,7 +191,7 @@ async def adas_things(site, ada, route):
     await ada.run(session, [{"type": "file", "id": file["id"]}])
     [waiting] = (await ada.run(session, PRIVATE))["waiting"]
     await ada.ok("PUT", f"{session}/shares", {"users": ["viewer"]})
-    ids = {"model": "adas", "type": "tiny"}
+    ids = {"model": "adas", "type": "tiny", "model_url": site.provider.url, "model_id": "none", "issuer": "any"}
     if LITE in route:
         agent = {"name": "Ada's", "capability": CAPABILITY}
         ids["agent_id"] = (await ada.ok("POST", f"{LITE}/agent/create", agent))["agentId"]
@@ -230,6 +245,8 @@ async def test_a_route_admits_whom_it_should_and_nobody_else(site, route):
             return response.status_code, "" if is_endless else (await response.aread()).decode()
 
     def admits(status):
+        if any(part in route for part in NAME_NOTHING):
+            return status in (303, 404)
         return status < 400 or status == 409  # which says that the state of things, not the caller, is in the way
 
     if rule is PUBLIC:
@@ -239,7 +256,7 @@ async def test_a_route_admits_whom_it_should_and_nobody_else(site, route):
     before = await ada.ok("GET", filled(f"{SESSION}/export", ids))
     for person, may in ((viewer, rule.viewer), (stranger, rule.stranger)):
         status, text = await ask(person)
-        assert admits(status) if may else status in (403, 404), (status, text)
+        assert admits(status) if may else status in (403, 404) and not admits(status), (status, text)
         assert PRIVATE not in text or person is viewer
         if not may:
             assert (await ask(person, STREAM))[0] == status

@@ -18,7 +18,6 @@ from retinue.config.presets import PRESETS, Preset
 from retinue.config.providers import ProviderSettings
 from retinue.config.remembered import Choice
 from retinue.core.errors import ConfigError, UsageError, suggest
-from retinue.core.messages import Request, UserTurn
 from retinue.core.secrets import Masker
 from retinue.models import ModelListing, Models
 from retinue.models.listing import first_chat_model
@@ -92,7 +91,7 @@ def _checked(terminal: Terminal, preset: Preset, provider: ProviderSettings, mod
         model = model.removeprefix(f"{preset.name}/")
     # Only a request can vouch for a model that isn't listed, or for a key: some vendors show their list to anyone.
     if model not in ids or (preset.hosted and provider.api_base == preset.address):
-        _with_models(preset.name, provider, lambda models: _greet(models, f"{preset.name}/{model}"))
+        _with_models(preset.name, provider, lambda models: models.greet(f"{preset.name}/{model}"))
     return Choice(name=preset.name, provider=provider, model=model)
 
 
@@ -128,13 +127,3 @@ def _with_models(name: str, provider: ProviderSettings, use: Callable[[Models], 
             await models.close()
 
     return asyncio.run(run())
-
-
-async def _greet(models: Models, name: str) -> None:
-    model = await models.get(name)
-    await model.complete(Request(messages=[UserTurn("Say OK.")]), _Unread())
-
-
-class _Unread:
-    def text(self, piece: str, /) -> None: ...
-    def reasoning(self, piece: str, /) -> None: ...

@@ -81,7 +81,7 @@ def log_in(terminal: Terminal, name: str, scopes: Sequence[str]) -> int:
     entry = _entry(settings, name)
     from retinue.tools.mcp import oauth
 
-    if not oauth.uses_login(entry) or (entry.oauth and entry.oauth.grant == "client_credentials"):
+    if not oauth.needs_a_person(entry):
         raise UsageError(f"The MCP server {name!r} takes its credentials from its entry, so there is no login.")
     _run(settings, f"The login to {name!r}", oauth.log_in(entry, entry.timeout or settings.mcp_timeout, scopes))
     terminal.note(f"Logged in to {name}.")

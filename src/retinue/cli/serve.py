@@ -13,7 +13,7 @@ from retinue.cli.first_run import as_commands, offer_choices
 from retinue.cli.terminal import Terminal
 from retinue.config.loader import load_settings
 from retinue.config.settings import Settings
-from retinue.server import Server, serving
+from retinue.server import Server, pages, serving
 from retinue.server.logs import start_logging
 from retinue.team.tokens import TOKEN_VARIABLE
 
@@ -23,7 +23,8 @@ _PATIENCE = 1.0  # launchers often deliver one Ctrl-C twice
 
 def serve(terminal: Terminal, host: str | None, port: int | None) -> int:
     settings = load_settings(terminal.config)
-    if terminal.can_ask and not (settings.providers or settings.disabled_providers or settings.database_path.exists()):
+    has_model = settings.providers or settings.disabled_providers
+    if terminal.can_ask and not (has_model or pages.is_built() or settings.database_path.exists()):
         offer_choices(terminal)
         settings = load_settings(terminal.config)
     start_logging(settings, terminal.out)
@@ -74,7 +75,8 @@ async def _greet(terminal: Terminal, server: Server) -> None:
     if token:
         terminal.print(f"The owner's API token, which is shown only now:\n  export {TOKEN_VARIABLE}={token}")
     if not (team.settings.providers or await team.preferences.providers()):
-        terminal.note(f"No model is set up yet. {as_commands(terminal)}\nThen start the server again.")
+        by_command = f"{as_commands(terminal)}\nThen start the server again."
+        terminal.note(f"No model is set up yet. {'Sign in to choose one.' if pages.is_built() else by_command}")
 
 
 def _allow_many_connections() -> None:

@@ -146,9 +146,13 @@ def _parse(file: Path) -> tuple[Document, str]:
         from retinue.config.yaml_text import parse_yaml
 
         return parse_yaml(text, shown(file)), ""
-    document, prompt = split_front_matter(text, shown(file))
+    return parse_markdown(text, shown(file))
+
+
+def parse_markdown(text: str, source: str) -> tuple[Document, str]:
+    document, prompt = split_front_matter(text, source)
     if prompt == text.strip():
-        _refuse_stray_settings(text, shown(file))
+        _refuse_stray_settings(text, source)
     return document, prompt
 
 

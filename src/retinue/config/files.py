@@ -15,15 +15,19 @@ def read_text(path: Path) -> str:
             raw = file.read(FILE_BYTES + 1)
     except OSError as error:
         raise ConfigError(f"{shown(path)}: can't be read: {error.strerror}.") from None
+    return text_from(raw, shown(path))
+
+
+def text_from(raw: bytes, source: str) -> str:
     if len(raw) > FILE_BYTES:
-        raise ConfigError(f"{shown(path)}: is larger than the limit of {FILE_BYTES // MIB} MiB. Is it the right file?")
+        raise ConfigError(f"{source}: is larger than the limit of {FILE_BYTES // MIB} MiB. Is it the right file?")
     if b"\0" in raw:
-        raise ConfigError(f"{shown(path)}: holds NUL bytes, so it is UTF-16 or binary. Save it as UTF-8 text.")
+        raise ConfigError(f"{source}: holds NUL bytes, so it is UTF-16 or binary. Save it as UTF-8 text.")
     try:
         text = raw.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise ConfigError(f"{shown(path)}, line {line}: is not UTF-8. Save the file as UTF-8.") from None
+        raise ConfigError(f"{source}, line {line}: is not UTF-8. Save the file as UTF-8.") from None
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

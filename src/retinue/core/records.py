@@ -66,6 +66,8 @@ class SessionInfo(Record, frozen=True, kw_only=True):
     """Whose it is, on a server."""
     origin: str | None = None
     """The server's protocol that it was made through. None for the terminal and embedded code."""
+    last_seq: int = 0
+    """The end of its log, from which a stream can go on."""
 
 
 class TaskInfo(Record, frozen=True, kw_only=True):
@@ -91,6 +93,8 @@ class Turn(Record, frozen=True, kw_only=True):
     first_seq: int
     calls: int
     """How many tool calls it has made, those of sub-agents included."""
+    unknown_calls: int = 0
+    """How many of them were cut off, with their outcome unknown."""
 
 
 class ModelListing(Struct, frozen=True):

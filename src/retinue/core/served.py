@@ -13,6 +13,8 @@ Role = Literal["admin", "member", "viewer"]
 Scope = Literal["read", "run", "approve", "agents", "account", "admin"]
 CredentialKind = Literal["provider", "tool", "connector"]
 ConnectorStatus = Literal["checking", "ready", "failed"]
+McpLogin = Literal["needed", "done"]
+LocalModelStatus = Literal["available", "preparing", "downloading", "failed", "downloaded", "chosen"]
 OWNER = "owner"
 """The first admin. Sessions from the terminal and from embedded code are theirs."""
 
@@ -20,6 +22,24 @@ OWNER = "owner"
 class Health(Record, frozen=True, kw_only=True):
     status: Literal["ok"]
     version: str
+
+
+class ServerInfo(Record, frozen=True, kw_only=True):
+    version: str
+    providers: list[str]
+    default_model: str | None
+    """None if the first provider's own default is used."""
+    is_model_fixed: bool
+    """The operator's config names the default model."""
+    is_demo: bool
+    """The scripted demo is all that there is."""
+    can_transcribe: bool
+    can_speak: bool
+    has_platform: bool
+
+
+class SignInState(Record, frozen=True, kw_only=True):
+    is_signed_in: bool
 
 
 class User(Record, frozen=True, kw_only=True):
@@ -74,6 +94,12 @@ class AgentInfo(Record, frozen=True, kw_only=True):
     """Why its file can't be read."""
     file_tools: JsonObject = {}  # noqa: RUF012 - msgspec copies it
     """Which file tools it wants from a client that offers a folder: the settings of a `files` toolkit."""
+
+
+class ReadAgentFile(Record, frozen=True, kw_only=True):
+    definition: JsonObject
+    left_out: list[str]
+    """The keys that only the operator's files can have, or that nothing knows."""
 
 
 class SessionSettings(Record, frozen=True, kw_only=True):
@@ -131,6 +157,10 @@ class ToolsetInfo(Record, frozen=True, kw_only=True):
     status: Literal["ready", "failed"]
     error: str | None
     tools: list[ToolSpec]
+    credentials: list[str] = []  # noqa: RUF012 - msgspec copies it
+    """The keys that a user can store their own values for."""
+    login: McpLogin | None = None
+    """For an MCP server that wants an OAuth sign-in, or has had one."""
 
 
 class ToolkitInfo(Record, frozen=True, kw_only=True):
@@ -247,3 +277,33 @@ class Transcription(Record, frozen=True, kw_only=True):
 class TeamSettings(Record, frozen=True, kw_only=True):
     allowed_urls: list[str]
     providers: dict[str, JsonObject]
+    default_model: str | None = None
+    demo: bool = False
+    local_model: str | None = None
+
+
+class ProviderPreset(Record, frozen=True, kw_only=True):
+    name: str
+    title: str
+    type: Literal["openai", "anthropic"]
+    api_base: str
+    model: str | None
+    needs_key: bool
+
+
+class ProviderTrial(Record, frozen=True, kw_only=True):
+    models: list[str]
+    suggested: str | None
+    error: str | None
+
+
+class LocalModelInfo(Record, frozen=True, kw_only=True):
+    id: str
+    title: str
+    about: str
+    source: str
+    """Its name on Hugging Face."""
+    size: int
+    received: int
+    status: LocalModelStatus
+    error: str | None

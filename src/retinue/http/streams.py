@@ -27,8 +27,9 @@ class EventStream(Response):
         on_error: Callable[[Problem], bytes] = lambda problem: b"",
         check_access: Callable[[], Awaitable[object]] | None = None,
         headers: Mapping[str, str] | None = None,
+        keepalive: bytes = _HEARTBEAT,
     ) -> None:
-        """`on_error` gives a last frame. The token, and `check_access`, are checked again whenever rights change."""
+        """`on_error` gives a last frame. A user's token, and `check_access`, are checked whenever rights change."""
         self.status_code = 200
         self.background = None
         pulse = {"Retinue-Heartbeat": f"{visit.team.settings.server.heartbeat:g}"}  # so a client can tell a dead stream
@@ -37,6 +38,7 @@ class EventStream(Response):
         self._frames = frames
         self._on_error = on_error
         self._check_access = check_access
+        self._keepalive = keepalive
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
@@ -44,7 +46,7 @@ class EventStream(Response):
         heartbeat = self._visit.team.settings.server.heartbeat
         try:
             while not (await asyncio.wait((writing, leaving), timeout=heartbeat, return_when="FIRST_COMPLETED"))[0]:
-                await send({"type": "http.response.body", "body": _HEARTBEAT, "more_body": True})
+                await send({"type": "http.response.body", "body": self._keepalive, "more_body": True})
         finally:
             leaving.cancel()
             if not writing.done():
@@ -62,7 +64,8 @@ class EventStream(Response):
                 async for frame in frames:
                     if checked != team.tables.edition:
                         checked = team.tables.edition
-                        await self._visit.identify()
+                        if hasattr(self._visit, "caller"):
+                            await self._visit.identify()
                         if self._check_access:
                             await self._check_access()
                     await send({"type": "http.response.body", "body": frame, "more_body": True})

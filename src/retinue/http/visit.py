@@ -44,6 +44,12 @@ class Visit(Request):
         return self.team.desk(self.caller, self.origin, key)
 
     @property
+    def own_url(self) -> str:
+        """The server's address as this caller knows it, where its cookie holds. The gate has checked the host."""
+        server = self.team.settings.server
+        return server.base_url if server.public_url else str(self.base_url).rstrip("/")
+
+    @property
     def wants_stream(self) -> bool:
         return "text/event-stream" in self.headers.get("accept", "").lower()
 

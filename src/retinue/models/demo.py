@@ -22,7 +22,7 @@ from retinue.core.messages import (
 )
 
 _LABEL = "[Scripted demo, not a real model]"
-_NEXT_STEP = "For real answers, run `retinue setup`, or set OPENAI_API_KEY or ANTHROPIC_API_KEY."
+_NEXT_STEP = "For real answers, add a provider in the web UI's settings, run `retinue setup`, or set OPENAI_API_KEY."
 _PAUSE = 0.008  # between words, so that streaming can be seen
 # A bare function doesn't say whether it writes, so its name has to.
 _READING_NAME = re.compile(

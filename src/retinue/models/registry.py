@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from retinue.config.providers import ProviderSettings
 from retinue.core.errors import ConfigError, ModelError, NoProvider, ProviderMissing, RetinueError, suggest
-from retinue.core.messages import Model
+from retinue.core.messages import Model, Request, UserTurn
 from retinue.core.records import ModelListing
 from retinue.core.secrets import Masker
 from retinue.models.by_hand import BY_HAND, ByHand
@@ -87,6 +87,10 @@ class Models:
             await provider.close()
         return f"It answers. Models listed: {count}."
 
+    async def greet(self, name: str) -> None:
+        """Raise unless this model answers a short message."""
+        await (await self.get(name)).complete(Request(messages=[UserTurn("Say OK.")]), _Unread())
+
     async def close(self) -> None:
         await asyncio.gather(*(provider.close() for provider in self._providers.values()))
 
@@ -143,6 +147,11 @@ class Models:
         if name not in self._providers:
             self._providers[name] = _open(name, self._settings[name], self._masker, self._guard)
         return self._providers[name]
+
+
+class _Unread:
+    def text(self, piece: str, /) -> None: ...
+    def reasoning(self, piece: str, /) -> None: ...
 
 
 def _open(name: str, settings: ProviderSettings, masker: Masker, guard: "AddressGuard | None") -> Provider:

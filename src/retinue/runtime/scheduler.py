@@ -1,6 +1,7 @@
 """All the sessions that this process has open, and its way of shutting down."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 from weakref import WeakValueDictionary
 
@@ -26,6 +27,8 @@ class Scheduler:
         self.host = Host(settings, mask, owners, Prices(settings), Files(store, settings))
         self.outside_changes = 0
         """It grows soon after another process commits anything."""
+        self.on_outside_change: list[Callable[[], None]] = []
+        """These are called each time that it does."""
         self._open: WeakValueDictionary[str, Supervisor] = WeakValueDictionary()
         self._is_open = True
         self._is_catching_up = False
@@ -50,6 +53,8 @@ class Scheduler:
 
     def _on_outside_change(self) -> None:
         self.outside_changes += 1
+        for callback in self.on_outside_change:
+            callback()
         self._is_behind = True
         if self._open and not self._is_catching_up and self._is_open:
             self._is_catching_up = True

@@ -65,6 +65,8 @@ class Toolsets:
         self.settings = settings
         self.mask = mask
         self.registry = Registry()
+        self.provided: dict[str, Toolset] = {}
+        """Those that a server gives to sessions of its own making. They are in no listing."""
         self._functions: dict[str, dict[Tool, Toolset]] = {}
         """The `@tool` functions of the tools folder, which can also be named one by one."""
         self._broken_files: list[ConfigError] = []
@@ -191,6 +193,8 @@ class Toolsets:
         return self.adopt(toolset, pattern)
 
     def _look_up(self, name: str) -> tuple[Toolset, str]:
+        if name in self.provided:
+            return self.provided[name], "*"
         if name in self._named:
             return self._named[name], "*"
         files = list(self._functions.get(name, {}).values())

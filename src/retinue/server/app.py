@@ -4,7 +4,7 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import Response
 from starlette.routing import Match
 
 from retinue import __version__
@@ -14,6 +14,7 @@ from retinue.http.gate import Gate
 from retinue.http.problems import Problem, problem_of
 from retinue.http.routing import NATIVE, Routes
 from retinue.server.description import describe
+from retinue.server.pages import add_pages
 from retinue.server.routes import (
     account,
     admin,
@@ -21,10 +22,12 @@ from retinue.server.routes import (
     calls,
     connectors,
     dispatch,
+    mcp_logins,
     media,
     messages,
     offers,
     operations,
+    providers,
     sessions,
     toolkits,
 )
@@ -35,6 +38,7 @@ ROUTES: list[Routes] = [
     sessions.routes,
     calls.routes,
     agents.routes,
+    agents.file_routes,
     agents.platform_routes,
     offers.routes,
     toolkits.routes,
@@ -42,6 +46,8 @@ ROUTES: list[Routes] = [
     connectors.routes,
     account.routes,
     admin.routes,
+    providers.routes,
+    mcp_logins.routes,
     *operations.ROUTES,
     *dispatch.ROUTES,
     *alga.ROUTES,
@@ -66,7 +72,7 @@ def build_app(team: Team, dispatch: object = None) -> Gate:
         routes.add_to(app)
     if alias := team.settings.server.liteagent_prefix:
         liteagent.routes.add_to(app, alias)
-    app.add_route("/", _home, include_in_schema=False)
+    add_pages(app)
     _describe_on_first_use(app)
     return Gate(app, team.settings.server)
 
@@ -80,10 +86,6 @@ def _describe_on_first_use(app: FastAPI) -> None:
         return app.openapi_schema
 
     app.openapi = openapi  # type: ignore[method-assign]
-
-
-async def _home(request: Request) -> Response:
-    return RedirectResponse("docs")
 
 
 async def _no_route(request: Request, error: HTTPException) -> Response:

@@ -171,7 +171,8 @@ def message_of(connection: Connection, root_id: str, task_id: str) -> Content | 
 
 
 def turns(connection: Connection, root_id: str, chosen: list[TaskInfo]) -> list[Turn]:
-    found = []
+    unknown = select(calls.c.task_id).where(calls.c.root_id == root_id, calls.c.status == "unknown")
+    found, cut_off = [], connection.scalars(unknown).all()
     for task in chosen:
         end = task_span(connection, root_id, task.id)[1]
         its_own = func.substr(events.c.task_id, 1, len(task.id)) == task.id
@@ -189,6 +190,7 @@ def turns(connection: Connection, root_id: str, chosen: list[TaskInfo]) -> list[
                 finished_at=end.time if end else None,
                 first_seq=task.first_seq,
                 calls=connection.scalar(counting.where(~events.c.lasting)) or 0,
+                unknown_calls=sum(root_of(each) == task.id for each in cut_off),
             )
         )
     return found
@@ -282,4 +284,5 @@ def _info(connection: Connection, row: Any, is_alive: IsAlive) -> SessionInfo:
         usage=_totals(connection, own)[0],
         user=row.user_name,
         origin=row.origin,
+        last_seq=row.last_seq,
     )

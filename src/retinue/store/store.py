@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from sqlalchemy import ClauseElement, Connection, Row, Select, Table
+from sqlalchemy import ClauseElement, Connection, Dialect, Row, Select, Table
 from sqlalchemy.engine.interfaces import DBAPICursor
 from sqlalchemy.exc import DBAPIError
 
@@ -151,6 +151,14 @@ class Store:
             return counts
 
         return await self._writer.submit(write, scrub=scrub)
+
+    def transact(self, work: Callable[[DBAPICursor], T]) -> "asyncio.Future[T]":
+        """Read and write in one transaction, on the writer's thread. `work` may be tried twice."""
+        return self._writer.submit(work)
+
+    @property
+    def dialect(self) -> Dialect:
+        return self._sql.dialect
 
     async def release_tasks(self) -> None:
         """Give up this process's unfinished tasks, so that the next owner knows there was no crash."""

@@ -33,7 +33,7 @@ from retinue.team.tokens import Caller
 if TYPE_CHECKING:
     from retinue.team.team import Team
 
-Origin = Literal["api", "liteagent", "v1", "mcp"]
+Origin = Literal["api", "liteagent", "v1", "mcp", "alga"]
 
 
 class Desk:

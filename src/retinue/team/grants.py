@@ -16,7 +16,7 @@ from retinue.tools.base import Tool
 from retinue.tools.toolset import Toolset, safe_name
 
 _WILDCARD = re.compile(r"[*?\[\]]")
-_SAFEGUARDS = ("always_ask", "approvers", "budget", "session_budget")
+_SAFEGUARDS = ("always_ask", "cautious", "approvers", "budget", "session_budget")
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,14 +2,37 @@
 
 import asyncio
 
+from retinue import __version__
 from retinue.core.errors import Forbidden, NotFound, RetinueError
 from retinue.core.jsontext import JsonObject
-from retinue.core.served import Check, ModelList, SkillInfo, ToolsetInfo, User
+from retinue.core.served import Check, McpLogin, ModelList, ServerInfo, SkillInfo, ToolsetInfo, User
 from retinue.runtime.toolsets import check
 from retinue.team import making
 from retinue.team.resources import UserResources
 from retinue.team.team import Team
+from retinue.tools.mcp.errors import LoginNeeded
 from retinue.tools.results import describe_failure
+
+
+async def server(team: Team) -> ServerInfo:
+    settings, audio, saved = team.settings, team.settings.audio, await team.preferences.providers()
+    kinds = [*(each.type for each in settings.providers.values()), *(each.get("type") for each in saved.values())]
+    return ServerInfo(
+        version=__version__,
+        providers=list(dict.fromkeys([*settings.providers, *saved])),
+        default_model=await team.preferences.default_model(settings),
+        is_model_fixed=settings.default_model is not None,
+        is_demo=set(kinds) == {"demo"},
+        can_transcribe=bool(audio.transcription and audio.transcription.base_url),
+        can_speak=bool(audio.tts and audio.tts.base_url),
+        has_platform=bool(settings.alita.platform),
+    )
+
+
+async def platform_versions(team: Team, agent: str) -> list[str]:
+    if not team.settings.alita.platform:
+        raise NotFound("This server has no Alita platform.")
+    return await team.engine.catalog.toolsets.platform.versions(agent)
 
 
 async def models(team: Team, user: User) -> ModelList:
@@ -21,20 +44,47 @@ async def toolsets(team: Team, user: User, *, only_mcp: bool = False) -> list[To
     resources, settings = await UserResources.of(team, user), team.settings
 
     async def describe(name: str, is_mcp: bool) -> ToolsetInfo | None:
+        specs, failure = [], None
         try:
             specs = [tool.spec for tool in await resources.toolset(name).tools()]
         except Forbidden:
             return None
         except Exception as error:
-            cause = team.engine.mask(str(error) if isinstance(error, RetinueError) else describe_failure(error))
-            return ToolsetInfo(name=name, is_mcp=is_mcp, status="failed", error=cause, tools=[])
-        return ToolsetInfo(name=name, is_mcp=is_mcp, status="ready", error=None, tools=specs)
+            failure = error
+        return ToolsetInfo(
+            name=name,
+            is_mcp=is_mcp,
+            status="failed" if failure else "ready",
+            error=None if failure is None else team.engine.mask(_cause_of(failure)),
+            tools=specs,
+            credentials=_credentials_of(team, name),
+            login="needed" if isinstance(failure, LoginNeeded) else await _login_of(team, name),
+        )
 
     kinds = {
         name: name in settings.mcps or name in settings.disabled_mcps for name in team.engine.catalog.toolsets.names()
     }
     found = await asyncio.gather(*(describe(name, is_mcp) for name, is_mcp in kinds.items() if is_mcp or not only_mcp))
     return [info for info in found if info]
+
+
+def _cause_of(failure: Exception) -> str:
+    return str(failure) if isinstance(failure, RetinueError) else describe_failure(failure)
+
+
+def _credentials_of(team: Team, name: str) -> list[str]:
+    try:
+        return list(getattr(team.engine.catalog.toolsets.find(name).toolset, "credentials", ()))
+    except RetinueError:
+        return []
+
+
+async def _login_of(team: Team, name: str) -> McpLogin | None:
+    if not ((entry := team.settings.mcps.get(name)) and entry.url):
+        return None
+    from retinue.tools.mcp import oauth
+
+    return "done" if await oauth.is_logged_in(entry) else None
 
 
 async def check_toolset(team: Team, user: User, name: str) -> Check:

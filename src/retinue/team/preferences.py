@@ -1,8 +1,12 @@
 """What admins save through the API: addresses that callers may name, and providers for everyone."""
 
+from typing import Any
+
+from retinue.config.settings import Settings
 from retinue.core.errors import UsageError
 from retinue.core.jsontext import JsonObject
 from retinue.core.served import TeamSettings
+from retinue.models.local.shortlist import SHORTLIST
 from retinue.net.errors import Refused
 from retinue.net.guard import AddressGuard, read_url
 from retinue.team import sealing
@@ -19,6 +23,8 @@ class Preferences:
         self._vault = vault
         self._guard = guard
         self._cache: Cache[None, JsonObject] = Cache(tables)
+        self.local_lease: object = None
+        """Keeps the local model loaded between tasks."""
 
     async def current(self) -> JsonObject:
         """With secrets sealed. Reading them also brings the guard up to date."""
@@ -30,15 +36,32 @@ class Preferences:
         return cache[None]
 
     async def providers(self) -> dict[str, JsonObject]:
-        providers: dict[str, JsonObject] = sealing.unseal(await self.current(), self._vault)["providers"]
+        saved = await self.current()
+        providers: dict[str, JsonObject] = dict(sealing.unseal(saved, self._vault)["providers"])
+        if listed := SHORTLIST.get(saved.get("local_model") or ""):
+            providers.setdefault("local", {"type": "local", "local": {"model": listed.model}})
+        if saved.get("demo"):
+            providers.setdefault("demo", {"type": "demo"})
         return providers
+
+    async def default_model(self, settings: Settings) -> str | None:
+        """The config's, or else the saved one for as long as its provider is there."""
+        saved: str | None = (await self.current()).get("default_model")
+        if settings.default_model or not saved:
+            return settings.default_model
+        provider, slash, _ = saved.partition("/")
+        return saved if not slash or provider in settings.providers or provider in await self.providers() else None
 
     async def shown(self) -> TeamSettings:
         return TeamSettings(**sealing.mask(await self.current()))
 
-    async def save(self, allowed_urls: list[str] | None, providers: JsonObject | None) -> TeamSettings:
-        """None leaves that part as it is."""
-        saved = dict(await self.current())
+    async def save(
+        self, allowed_urls: list[str] | None = None, providers: JsonObject | None = None, **choices: Any
+    ) -> TeamSettings:
+        """None leaves those two as they are. `choices` are the other fields of `TeamSettings`."""
+        saved = await self.current() | choices
+        if "local_model" in choices:
+            self.local_lease = None
         if allowed_urls is not None:
             saved["allowed_urls"] = [_allowed_url(position, url) for position, url in enumerate(allowed_urls)]
         if providers is not None:

@@ -29,7 +29,7 @@ class Providers:
 
     async def model(self, name: str | None) -> Model:
         settings = self._team.settings
-        name = (name or settings.default_model or "").strip()
+        name = (name or await self._team.preferences.default_model(settings) or "").strip()
         provider, slash, _ = name.partition("/")
         if not slash:
             provider = settings.default_provider or next(iter([*settings.providers, *self._saved]), "")
@@ -60,6 +60,8 @@ class Providers:
                 [provider, settings.model_dump(mode="json"), guard is None],
                 lambda: Models({provider: settings}, masker=self._team.engine.mask, guard=guard),
             )
+            if settings.type == "local":
+                self._team.preferences.local_lease = self._leases[provider]
         return self._leases[provider].held
 
     def _own_settings(self, provider: str) -> ProviderSettings | None:

@@ -18,6 +18,7 @@ from retinue.team.documents import Documents
 from retinue.team.importing import import_agentkit
 from retinue.team.keeper import Keeper
 from retinue.team.leases import Leases
+from retinue.team.local_models import LocalModels
 from retinue.team.preferences import Preferences
 from retinue.team.tables import Tables
 from retinue.team.titles import Titles
@@ -39,6 +40,7 @@ class Team:
         self.users = Users(self.tables)
         self.tokens = Tokens(self.tables, self.users)
         self.preferences = Preferences(self.tables, self.documents, vault, self.guard)
+        self.local_models = LocalModels(self)
         self.connectors = Connectors(engine, self.users)
         self.credentials = Credentials(self.tables, self.documents, engine, self.preferences, self.connectors)
         self.agents = Agents(self.tables, engine)

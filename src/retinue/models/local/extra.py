@@ -1,13 +1,17 @@
 """The packages of the `local` extra."""
 
+import importlib
 import os
 import shlex
 import subprocess
 import sys
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 
 from retinue.core.errors import ConfigError
+
+_MODULES = ("xllamacpp", "huggingface_hub")
 
 
 def make_lock() -> Path | None:
@@ -23,6 +27,21 @@ def is_installed(*modules: str) -> bool:
 def require(*modules: str) -> None:
     if not is_installed(*modules):
         raise ConfigError(f"A local model needs Retinue's `local` extra, which is not installed. {_how_to_install()}")
+
+
+def install(say: Callable[[str], None]) -> None:
+    lock = make_lock()
+    if lock and not is_installed(*_MODULES):
+        say("Installing the packages that run a local model...")
+        # Without a wheel for this machine, pip would start a long build of llama.cpp.
+        command = ["install", "--quiet", "--disable-pip-version-check", "--only-binary=xllamacpp", "-r", str(lock)]
+        if subprocess.run([sys.executable, "-P", "-m", "pip", *command], check=False).returncode:
+            raise ConfigError(
+                "pip could not install the `local` extra, for the reason that it printed. "
+                "If xllamacpp has no build for this machine, run the model with Ollama or llama.cpp instead."
+            )
+        importlib.invalidate_caches()
+    require(*_MODULES)
 
 
 def _how_to_install() -> str:

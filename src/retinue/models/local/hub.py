@@ -13,8 +13,9 @@ from filelock import FileLock, Timeout
 from huggingface_hub import HfApi, constants, errors, hf_hub_url
 from huggingface_hub.file_download import http_get
 from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
+from rich.filesize import decimal
 
-from retinue.core.errors import ConfigError, ModelError, RetinueError
+from retinue.core.errors import ConfigError, ModelError, RetinueError, StorageError
 from retinue.models.local.files import folder_of
 from retinue.models.local.names import HubName, parts_of
 
@@ -63,6 +64,13 @@ class Download:
 
     def free_space(self) -> int:
         return shutil.disk_usage(next(path for path in (self.folder, *self.folder.parents) if path.exists())).free
+
+    def check_room(self) -> None:
+        if (needed := self.remaining()) > (free := self.free_space()):
+            raise StorageError(
+                f"The model needs {decimal(needed)}, and the disk that holds {self.folder} has {decimal(free)} "
+                "free. Make room, or set RETINUE_HOME to a folder on another disk."
+            )
 
     def run(self) -> None:
         with _explained(self.name, " Run the same command again to continue."):

@@ -5,9 +5,9 @@ from typing import Annotated
 from pydantic import Field
 from starlette.responses import RedirectResponse, Response
 
-from retinue.core.errors import Forbidden
+from retinue.core.errors import Forbidden, Unauthorized
 from retinue.core.records import Page
-from retinue.core.served import CredentialInfo, CredentialKind, Identity, NewToken, Scope, TokenInfo, User
+from retinue.core.served import CredentialInfo, CredentialKind, Identity, NewToken, Scope, SignInState, TokenInfo, User
 from retinue.http.rendering import PRIVATE_HEADERS, json_response
 from retinue.http.routing import Routes
 from retinue.http.visit import COOKIE, Visit
@@ -56,10 +56,25 @@ async def sign_in(visit: Visit, body: SignIn) -> User | Response:
     return await _signed_in(visit, user, json_response(user))
 
 
+@routes.get("/api/sign-in", scope=None)
+async def read_sign_in(visit: Visit) -> SignInState:
+    """Whether the cookie or token is good, without the 401 that a browser would log as an error."""
+    try:
+        await visit.identify()
+    except Unauthorized:
+        return SignInState(is_signed_in=False)
+    return SignInState(is_signed_in=True)
+
+
 @routes.get("/sign-in", scope=None, status=303)
 async def follow_link(visit: Visit, code: str) -> Response:
-    """A sign-in link. It works once."""
-    user = await visit.team.tokens.redeem(code)
+    """A sign-in link. It works once. If it doesn't, a browser is sent to the web UI, which says so."""
+    try:
+        user = await visit.team.tokens.redeem(code)
+    except Unauthorized:
+        if "text/html" not in visit.headers.get("accept", ""):
+            raise
+        return RedirectResponse("./?link=spent", 303, PRIVATE_HEADERS)
     return await _signed_in(visit, user, RedirectResponse("./", 303, PRIVATE_HEADERS))
 
 

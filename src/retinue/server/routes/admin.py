@@ -34,6 +34,12 @@ class SettingsChanges(Shape):
     """Private addresses that definitions may name, besides those of `server.allowed_urls`."""
     providers: Annotated[dict[Word, ProviderSpec], Field(max_length=100)] | None = None
     """For everyone, after those of the config. `***` keeps a stored secret."""
+    default_model: Name | None = None
+    """For agents that name none, unless the config has a `default_model`. Null takes it back."""
+    demo: bool = False
+    """Offer the scripted demo as the provider `demo`."""
+    local_model: None = None
+    """Null stops offering it. /api/local-models chooses one."""
 
 
 @routes.get("/users", scope="admin")
@@ -73,5 +79,4 @@ async def read_settings(visit: Visit) -> TeamSettings:
 @routes.patch("/settings", scope="admin")
 async def change_settings(visit: Visit, body: SettingsChanges) -> TeamSettings:
     """Each given field is replaced whole."""
-    given = body.model_dump(exclude_unset=True)
-    return await visit.team.preferences.save(given.get("allowed_urls"), given.get("providers"))
+    return await visit.team.preferences.save(**body.model_dump(exclude_unset=True))

@@ -2,18 +2,24 @@
 
 from typing import Annotated
 
-from fastapi import Query
+from fastapi import Query, UploadFile
+from starlette.responses import Response
 
+from retinue.config.files import FILE_BYTES
 from retinue.core.records import Page, PlatformAgent
-from retinue.core.served import AgentInfo
+from retinue.core.served import AgentInfo, ReadAgentFile
+from retinue.http.rendering import PRIVATE_HEADERS
 from retinue.http.routing import Routes
 from retinue.http.visit import Visit
 from retinue.server.shapes import Cursor, Limit, page_of
+from retinue.team import agent_files, offers
 from retinue.team.spec import AgentSpec
 
 routes = Routes("/api/agents", "Agents")
+file_routes = Routes("/api/agent-files", "Agents")
 platform_routes = Routes("/api/platform", "Agents")
 _LAST_VERSION = 2**31 - 1
+AgentVersion = Annotated[int | None, Query(ge=1, le=_LAST_VERSION)]
 
 
 @routes.get("", scope="read")
@@ -28,15 +34,33 @@ async def list_platform_agents(visit: Visit) -> Page[PlatformAgent]:
     return Page(await visit.team.engine.catalog.platform_agents(), None)
 
 
+@platform_routes.get("/agents/{name}/versions", scope="run")
+async def list_platform_versions(visit: Visit, name: str) -> Page[str]:
+    """By the agent's name or id."""
+    return Page(await offers.platform_versions(visit.team, name), None)
+
+
+@file_routes.post("", scope="agents", most_bytes=2 * FILE_BYTES)
+async def read_agent_file(visit: Visit, file: UploadFile) -> ReadAgentFile:
+    """The definition in an `.agent.md`. Nothing is saved, and no variable is expanded."""
+    return agent_files.read(file.filename or "", await file.read())
+
+
+@file_routes.get("/{name}", scope="read", media_type="text/markdown")
+async def export_agent(visit: Visit, name: str, version: AgentVersion = None) -> Response:
+    """As an `.agent.md`, without its secrets."""
+    text = agent_files.write((await visit.team.agents.describe(name, version)).definition)
+    headers = {**PRIVATE_HEADERS, "Content-Disposition": "attachment"}
+    return Response(text.encode(errors="replace"), 200, headers, "text/markdown")
+
+
 @routes.post("", scope="agents", status=201, keyed=True)
 async def create_agent(visit: Visit, body: AgentSpec) -> AgentInfo:
     return await visit.desk.create_agent(body)
 
 
 @routes.get("/{name}", scope="read")
-async def read_agent(
-    visit: Visit, name: str, version: Annotated[int | None, Query(ge=1, le=_LAST_VERSION)] = None
-) -> AgentInfo:
+async def read_agent(visit: Visit, name: str, version: AgentVersion = None) -> AgentInfo:
     return await visit.team.agents.describe(name, version)
 
 

@@ -5,7 +5,7 @@ from datetime import date
 from retinue import __version__
 from retinue.core.errors import Closed
 from retinue.core.records import Page
-from retinue.core.served import Health, ModelList, SkillInfo, Spending, ToolsetInfo
+from retinue.core.served import Health, ModelList, ServerInfo, SkillInfo, Spending, ToolsetInfo
 from retinue.http.routing import Routes
 from retinue.http.visit import Visit
 from retinue.server.shapes import Cursor, Limit
@@ -21,6 +21,12 @@ async def health(visit: Visit) -> Health:
     if visit.team.scheduler.host.draining:
         raise Closed
     return Health(status="ok", version=__version__)
+
+
+@routes.get("/api/server", scope="read")
+async def read_server(visit: Visit) -> ServerInfo:
+    """What is set up here. No other service is asked."""
+    return await offers.server(visit.team)
 
 
 @routes.get("/api/models", scope="read")

@@ -98,6 +98,10 @@ class ApiTools:
         token_urls = [credential.token_url or "" for credential in self._options.auth]
         return " ".join(filter(None, [self._options.base_url or str(self._options.spec), *token_urls]))
 
+    @property
+    def credentials(self) -> list[str]:
+        return list(_CREDENTIAL_KEYS)
+
     def with_credentials(self, values: Mapping[str, str]) -> Self:
         if unknown := values.keys() - _CREDENTIAL_KEYS:
             raise UsageError(f"{self.name} takes no {min(unknown)!r:.80}. It takes: {', '.join(_CREDENTIAL_KEYS)}.")

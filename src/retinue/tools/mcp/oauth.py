@@ -13,6 +13,7 @@ from retinue.config.remembered import choice_path
 from retinue.tools.mcp.routing import route_to
 
 _USER = "operator"
+_DISCOVERY_SECONDS = 30
 
 
 def store_folder() -> Path:
@@ -23,6 +24,14 @@ def uses_login(settings: McpSettings) -> bool:
     """Whether OAuth is the way in, if the server wants credentials at all."""
     has_own = any(name.lower() == "authorization" for name in settings.headers)
     return not (settings.command or has_own or urlsplit(settings.url or "").username)
+
+
+def needs_a_person(settings: McpSettings) -> bool:
+    return uses_login(settings) and not (settings.oauth and settings.oauth.grant == "client_credentials")
+
+
+async def is_logged_in(settings: McpSettings) -> bool:
+    return await _stored_tokens(settings) is not None
 
 
 async def auth_for(settings: McpSettings) -> oauth.UserAuth | None:
@@ -44,6 +53,25 @@ async def log_in(
     open_url: Callable[[str], Awaitable[object]] | None = None,
 ) -> None:
     """`scopes` are asked for on top of those that the last login had."""
+    issuer, challenge = await _way_in(settings, timeout, scopes)
+    await oauth.authorize_in_browser(_auth(settings, issuer), challenge, open_url=open_url)
+
+
+async def begin_login(settings: McpSettings, timeout: float, scopes: Sequence[str], callback: str, browser: str) -> str:
+    """`log_in` for a web page. Returns where to send its browser, which comes back to one step below `callback`."""
+    issuer, challenge = await _way_in(settings, timeout, scopes)
+    auth = _auth(settings, issuer, callback=callback)
+    return (await auth.start_authorization(challenge, session_id=browser)).url
+
+
+async def finish_login(settings: McpSettings, callback: str, step: str, query: str, browser: str) -> None:
+    given = settings.oauth or OAuthSettings()
+    issuer = (await _way_in(settings, _DISCOVERY_SECONDS, ()))[0] if given.client_id else given.issuer
+    auth = _auth(settings, issuer, callback=callback)
+    await auth.finish_authorization(f"{callback}/{step}?{query}", session_id=browser)
+
+
+async def _way_in(settings: McpSettings, timeout: float, scopes: Sequence[str]) -> tuple[str | None, oauth.Challenge]:
     challenge = await _challenge(settings, timeout)
     given = settings.oauth or OAuthSettings()
     issuer = given.issuer
@@ -53,7 +81,7 @@ async def log_in(
     if scopes:
         wanted = {"error": "insufficient_scope", "scope": " ".join([*challenge.scopes, *scopes])}
         challenge = challenge.model_copy(update={"params": challenge.params | wanted})
-    await oauth.authorize_in_browser(_auth(settings, issuer), challenge, open_url=open_url)
+    return issuer, challenge
 
 
 async def log_out(settings: McpSettings) -> bool:
@@ -84,22 +112,29 @@ async def _challenge(settings: McpSettings, timeout: float) -> oauth.Challenge:
     return oauth.Challenge(server_url=url)
 
 
-def _auth(settings: McpSettings, issuer: str | None, store: oauth.OAuthStore | None = None) -> oauth.UserAuth:
+def _auth(
+    settings: McpSettings, issuer: str | None, store: oauth.OAuthStore | None = None, callback: str | None = None
+) -> oauth.UserAuth:
     """The store files tokens under the server's address, so an entry that is pointed elsewhere finds none."""
     url, given = str(settings.url), settings.oauth or OAuthSettings()
     client = None
     if given.client_id and issuer:
         client = oauth.RegisteredClient(issuer=issuer, client_id=given.client_id, client_secret=given.client_secret)
     is_service = given.grant == "client_credentials" and client is not None
+    # A client that is registered by hand needs an address that can be typed into a form beforehand.
+    is_fixed = bool(client or (given.callback_port and not callback))
+    if callback:
+        redirect = f"{callback}/client" if is_fixed else f"{callback}/{{issuer_hash}}"
+    else:
+        redirect = f"http://127.0.0.1:{given.callback_port or 0}/callback" if is_fixed else ""
     chosen = oauth.ServerSettings(
         client=client,
         issuer=issuer if client or given.issuer == issuer else None,
         resource=given.resource,
         grant=oauth.client_credentials if is_service else None,
         scopes=given.scopes or ([] if is_service else None),
-        # A client that is registered by hand needs an address that can be typed into a form beforehand.
-        redirect_uri=f"http://127.0.0.1:{given.callback_port or 0}/callback" if client or given.callback_port else None,
-        allow_fixed_redirect_uri=bool(client or given.callback_port),
+        redirect_uri=redirect or None,
+        allow_fixed_redirect_uri=is_fixed,
     )
     store = store or oauth.FileOAuthStore(store_folder(), encryption_key=None)
     return oauth.OAuthApp("Retinue", store=store, server_settings={url: chosen}).auth(url, user_id=_USER)

@@ -83,11 +83,17 @@ class McpServer:
     def address(self) -> str:
         return self._settings.url or " ".join([str(self._settings.command), *self._settings.args])
 
-    def with_credentials(self, values: Mapping[str, str]) -> Self:
+    @property
+    def credentials(self) -> list[str]:
         """A `token` or the operator's secret headers; for a command, the operator's secret variables and no others."""
+        if self._settings.command:
+            return list(filter(is_secret_name, self._settings.environment()))
+        return ["token", *filter(is_secret_name, self._settings.headers)]
+
+    def with_credentials(self, values: Mapping[str, str]) -> Self:
         settings, key = self._settings, "env" if self._settings.command else "headers"
         given = settings.environment() if settings.command else settings.headers
-        taken = [*([] if settings.command else ["token"]), *filter(is_secret_name, given)]
+        taken = self.credentials
         if unknown := values.keys() - taken:
             raise UsageError(f"{self.name} takes no {min(unknown)!r:.80}. It takes: {', '.join(taken) or 'nothing'}.")
         own = {name: value for name, value in given.items() if not is_secret_name(name)} | dict(values)

@@ -516,6 +516,46 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/agent-files": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Read Agent File
+         * @description The definition in an `.agent.md`. Nothing is saved, and no variable is expanded.
+         */
+        post: operations["readAgentFile"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/agent-files/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Export Agent
+         * @description As an `.agent.md`, without its secrets.
+         */
+        get: operations["exportAgent"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/platform/agents": {
         parameters: {
             query?: never;
@@ -536,6 +576,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/platform/agents/{name}/versions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Platform Versions
+         * @description By the agent's name or id.
+         */
+        get: operations["listPlatformVersions"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/health": {
         parameters: {
             query?: never;
@@ -548,6 +608,26 @@ export interface paths {
          * @description 503 once the server is shutting down.
          */
         get: operations["health"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/server": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read Server
+         * @description What is set up here. No other service is asked.
+         */
+        get: operations["readServer"];
         put?: never;
         post?: never;
         delete?: never;
@@ -945,7 +1025,11 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        get?: never;
+        /**
+         * Read Sign In
+         * @description Whether the cookie or token is good, without the 401 that a browser would log as an error.
+         */
+        get: operations["readSignIn"];
         put?: never;
         /**
          * Sign In
@@ -967,7 +1051,7 @@ export interface paths {
         };
         /**
          * Follow Link
-         * @description A sign-in link. It works once.
+         * @description A sign-in link. It works once. If it doesn't, a browser is sent to the web UI, which says so.
          */
         get: operations["followLink"];
         put?: never;
@@ -1200,6 +1284,121 @@ export interface paths {
         patch: operations["changeSettings"];
         trace?: never;
     };
+    "/api/provider-presets": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List Provider Presets */
+        get: operations["listProviderPresets"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/settings/check": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Check Provider
+         * @description Try a provider without saving it.
+         */
+        post: operations["checkProvider"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/local-models": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List Local Models */
+        get: operations["listLocalModels"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/local-models/{model_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Start Local Model
+         * @description Download it to the server's machine, and then make it the default model. The list shows how far that is.
+         */
+        put: operations["startLocalModel"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/mcp-servers/{name}/login": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Begin Mcp Login
+         * @description Where to send the browser. It must come back signed in as the caller is now.
+         */
+        post: operations["beginMcpLogin"];
+        /** End Mcp Login */
+        delete: operations["endMcpLogin"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/mcp-servers/{name}/callback/{issuer}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Finish Mcp Login
+         * @description The browser comes back here, and goes on to the web UI.
+         */
+        get: operations["finishMcpLogin"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
 }
 export type webhooks = Record<string, never>;
 export interface components {
@@ -1322,6 +1521,12 @@ export interface components {
              * @default false
              */
             always_ask?: boolean;
+            /**
+             * Cautious
+             * @description Where no rule says otherwise, only tools that are known just to read run unasked, in its sub-agents too.
+             * @default false
+             */
+            cautious?: boolean;
             /**
              * Approvers
              * @description The only users who may approve its calls: names, or `role:admin`. Empty means the session's user.
@@ -1461,6 +1666,14 @@ export interface components {
             state?: {
                 [key: string]: unknown;
             } | null;
+        };
+        /** Body_read_agent_file */
+        Body_read_agent_file: {
+            /**
+             * File
+             * Format: binary
+             */
+            file: Blob;
         };
         /** Body_transcribe */
         Body_transcribe: {
@@ -1709,6 +1922,18 @@ export interface components {
                 [key: string]: components["schemas"]["ModelOptions"];
             };
         };
+        /** ProviderToTry */
+        ProviderToTry: {
+            /** Name */
+            name: string;
+            /** @description `***` stands for the secret that is saved under this name. */
+            provider: components["schemas"]["ProviderSpec"];
+            /**
+             * Model
+             * @description Send it a short message, which also proves the key: some vendors show their list to anyone.
+             */
+            model?: string | null;
+        };
         /** SessionFields */
         SessionFields: {
             /**
@@ -1740,6 +1965,22 @@ export interface components {
             providers?: {
                 [key: string]: components["schemas"]["ProviderSpec"];
             } | null;
+            /**
+             * Default Model
+             * @description For agents that name none, unless the config has a `default_model`. Null takes it back.
+             */
+            default_model?: string | null;
+            /**
+             * Demo
+             * @description Offer the scripted demo as the provider `demo`.
+             * @default false
+             */
+            demo?: boolean;
+            /**
+             * Local Model
+             * @description Null stops offering it. /api/local-models chooses one.
+             */
+            local_model?: null;
         };
         /** SignIn */
         SignIn: {
@@ -2006,6 +2247,8 @@ export interface components {
             };
             /** @default false */
             always_ask?: boolean;
+            /** @default false */
+            cautious?: boolean;
             /** @default [] */
             approvers?: string[];
             /** @default null */
@@ -2641,6 +2884,8 @@ export interface components {
             finished_at: string | null;
             first_seq: number;
             calls: number;
+            /** @default 0 */
+            unknown_calls: number;
         };
         /** Page[TaskInfo] */
         Page_TaskInfo_: {
@@ -2708,6 +2953,8 @@ export interface components {
             user: string | null;
             /** @default null */
             origin: string | null;
+            /** @default 0 */
+            last_seq: number;
         };
         /**
          * SessionSettings
@@ -2770,6 +3017,11 @@ export interface components {
             /** @default {} */
             file_tools: Record<string, unknown>;
         };
+        /** ReadAgentFile */
+        ReadAgentFile: {
+            definition: Record<string, unknown>;
+            left_out: string[];
+        };
         /** Page[PlatformAgent] */
         Page_PlatformAgent_: {
             items: components["schemas"]["PlatformAgent"][];
@@ -2782,11 +3034,27 @@ export interface components {
             /** @default  */
             description: string;
         };
+        /** Page[str] */
+        Page_str_: {
+            items: string[];
+            next: string | null;
+        };
         /** Health */
         Health: {
             /** @enum {unknown} */
             status: "ok";
             version: string;
+        };
+        /** ServerInfo */
+        ServerInfo: {
+            version: string;
+            providers: string[];
+            default_model: string | null;
+            is_model_fixed: boolean;
+            is_demo: boolean;
+            can_transcribe: boolean;
+            can_speak: boolean;
+            has_platform: boolean;
         };
         /** ModelList */
         ModelList: {
@@ -2810,6 +3078,10 @@ export interface components {
             status: "failed" | "ready";
             error: string | null;
             tools: components["schemas"]["ToolSpec"][];
+            /** @default [] */
+            credentials: string[];
+            /** @default null */
+            login: ("done" | "needed") | null;
         };
         /** Page[SkillInfo] */
         Page_SkillInfo_: {
@@ -2943,6 +3215,10 @@ export interface components {
             has_password: boolean;
             created_at: string;
         };
+        /** SignInState */
+        SignInState: {
+            is_signed_in: boolean;
+        };
         /** Identity */
         Identity: {
             user: components["schemas"]["User"];
@@ -3001,6 +3277,50 @@ export interface components {
             providers: {
                 [key: string]: Record<string, unknown>;
             };
+            /** @default null */
+            default_model: string | null;
+            /** @default false */
+            demo: boolean;
+            /** @default null */
+            local_model: string | null;
+        };
+        /** Page[ProviderPreset] */
+        Page_ProviderPreset_: {
+            items: components["schemas"]["ProviderPreset"][];
+            next: string | null;
+        };
+        /** ProviderPreset */
+        ProviderPreset: {
+            name: string;
+            title: string;
+            /** @enum {unknown} */
+            type: "anthropic" | "openai";
+            api_base: string;
+            model: string | null;
+            needs_key: boolean;
+        };
+        /** ProviderTrial */
+        ProviderTrial: {
+            models: string[];
+            suggested: string | null;
+            error: string | null;
+        };
+        /** Page[LocalModelInfo] */
+        Page_LocalModelInfo_: {
+            items: components["schemas"]["LocalModelInfo"][];
+            next: string | null;
+        };
+        /** LocalModelInfo */
+        LocalModelInfo: {
+            id: string;
+            title: string;
+            about: string;
+            source: string;
+            size: number;
+            received: number;
+            /** @enum {unknown} */
+            status: "available" | "chosen" | "downloaded" | "downloading" | "failed" | "preparing";
+            error: string | null;
         };
         Event: components["schemas"]["TaskQueued"] | components["schemas"]["TaskStarted"] | components["schemas"]["TaskResumed"] | components["schemas"]["TaskWarning"] | components["schemas"]["TaskFinished"] | components["schemas"]["UserMessage"] | components["schemas"]["AssistantMessage"] | components["schemas"]["ModelRetry"] | components["schemas"]["OutputRejected"] | components["schemas"]["ContextCompacted"] | components["schemas"]["StateUpdated"] | components["schemas"]["SkillActivated"] | components["schemas"]["ToolsLoaded"] | components["schemas"]["ToolWaiting"] | components["schemas"]["ToolApproved"] | components["schemas"]["ToolDenied"] | components["schemas"]["ToolStarted"] | components["schemas"]["ToolPart"] | components["schemas"]["ToolResult"] | components["schemas"]["ToolGranted"] | components["schemas"]["ToolDoubted"] | components["schemas"]["ToolCleared"] | components["schemas"]["SessionCleared"] | components["schemas"]["TextDelta"] | components["schemas"]["ReasoningDelta"] | components["schemas"]["ToolProgress"];
     };
@@ -3425,7 +3745,7 @@ export interface operations {
                 /** @description Those shared with the caller, in place of their own. */
                 shared?: boolean;
                 agent?: string | null;
-                origin?: ("api" | "liteagent" | "v1" | "mcp") | null;
+                origin?: ("api" | "liteagent" | "v1" | "mcp" | "alga") | null;
                 limit?: number;
                 /** @description The `next` of the page before. */
                 cursor?: string | null;
@@ -4160,6 +4480,72 @@ export interface operations {
             };
         };
     };
+    readAgentFile: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "multipart/form-data": components["schemas"]["Body_read_agent_file"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ReadAgentFile"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    exportAgent: {
+        parameters: {
+            query?: {
+                version?: number | null;
+            };
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/markdown": unknown;
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
     listPlatformAgents: {
         parameters: {
             query?: never;
@@ -4189,6 +4575,37 @@ export interface operations {
             };
         };
     };
+    listPlatformVersions: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_str_"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
     health: {
         parameters: {
             query?: never;
@@ -4205,6 +4622,35 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Health"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    readServer: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ServerInfo"];
                 };
             };
             /** @description The reason for a refusal or failure */
@@ -4895,6 +5341,35 @@ export interface operations {
             };
         };
     };
+    readSignIn: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SignInState"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
     signIn: {
         parameters: {
             query?: never;
@@ -5450,6 +5925,218 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["TeamSettings"];
                 };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    listProviderPresets: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_ProviderPreset_"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    checkProvider: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ProviderToTry"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProviderTrial"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    listLocalModels: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_LocalModelInfo_"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    startLocalModel: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                model_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["LocalModelInfo"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    beginMcpLogin: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SignInLink"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    endMcpLogin: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    finishMcpLogin: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+                issuer: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            303: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description The reason for a refusal or failure */
             default: {

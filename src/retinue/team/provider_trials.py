@@ -1,0 +1,36 @@
+"""Trying a provider's settings before an admin saves them."""
+
+import asyncio
+
+from retinue.config.providers import ProviderSettings
+from retinue.core.errors import RetinueError
+from retinue.core.secrets import Masker
+from retinue.core.served import ProviderTrial
+from retinue.models import Models
+from retinue.models.listing import first_chat_model
+from retinue.team import sealing
+from retinue.team.spec import ProviderSpec
+from retinue.team.team import Team
+
+_SECONDS = 50  # within a proxy's usual limit
+
+
+async def try_out(team: Team, name: str, given: ProviderSpec, model: str | None) -> ProviderTrial:
+    spec = {"providers": {name: given.model_dump(exclude_unset=True)}}
+    opened = sealing.unseal(sealing.seal(spec, team.vault, await team.preferences.current()), team.vault)
+    settings = ProviderSettings(**opened["providers"][name])
+    models, ids = Models({name: settings}, masker=Masker(settings.secrets())), []
+    try:
+        async with asyncio.timeout(_SECONDS):
+            listing = await models.list()
+            ids, error = [each.partition("/")[2] for each in listing.models], listing.errors.get(name)
+            if model:
+                await models.greet(f"{name}/{model}")
+                error = None
+    except RetinueError as failure:
+        error = str(failure)
+    except TimeoutError:
+        error = f"No answer came within {_SECONDS} seconds. If the model was still loading, try again."
+    finally:
+        await models.close()
+    return ProviderTrial(models=ids, suggested=first_chat_model(ids), error=error)
