@@ -3,10 +3,9 @@
 import asyncio
 import json
 import logging
-import random
 import secrets
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar, cast
@@ -15,6 +14,7 @@ from urllib.parse import quote
 import msgspec
 from yarl import URL
 
+from retinue.client.backoff import Backoff
 from retinue.client.problems import Setback, failure_of
 from retinue.core import limits
 from retinue.core.errors import Closed, NotFound, StorageError, Unreachable, UsageError
@@ -29,8 +29,8 @@ T = TypeVar("T")
 ANSWER_BYTES = 2048 * limits.MIB
 Resend = Literal["freely", "by_key", "never"]
 """What may be done with a request that may have arrived."""
-_FIRST_WAIT = 0.05
-_LONGEST_WAIT = 2.0
+FailureOf = Callable[[int, bytes, float | None], Exception]
+"""Takes an answer's status, its body, and the seconds that it asks to wait."""
 _QUIET_SECONDS = 3.0  # an outage that is shorter than this isn't worth a warning
 _SLOWEST_UPLOAD = 32 * 1024  # bytes a second
 
@@ -49,19 +49,20 @@ class Request:
 class Outage:
     """The waits between the attempts of one request."""
 
-    def __init__(self, patience: float, closed: asyncio.Event) -> None:
+    def __init__(self, patience: float, connection: "Connection") -> None:
         self._patience = patience
-        self._closed = closed
+        self._connection = connection
+        self._backoff = Backoff(0.05, 2, jitter=(0.5, 1))
         self.end()
 
     def end(self) -> None:
         self._since: float | None = None
-        self._wait = _FIRST_WAIT
+        self._backoff.reset()
         self._has_warned = False
 
     async def wait(self, setback: Setback) -> None:
         """Until the next attempt is due. Raises if there will be none."""
-        if self._closed.is_set():
+        if self._connection.is_closed:
             raise Closed from None
         self._since = self._since or time.monotonic()
         lasted = time.monotonic() - self._since
@@ -72,19 +73,26 @@ class Outage:
         if lasted > _QUIET_SECONDS and not self._has_warned:
             self._has_warned = True
             logger.warning("%s Still trying.", setback)
-        seconds = max(setback.wait or 0, self._wait * random.uniform(0.5, 1))
-        self._wait = min(self._wait * 2, _LONGEST_WAIT)
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._closed.wait(), min(seconds, self._patience - lasted))
+        seconds = max(setback.wait or 0, self._backoff.next())
+        await self._connection.pause(min(seconds, self._patience - lasted))
 
 
 class Connection:
-    def __init__(self, url: str, token: str | None, patience: float, timeout: float, http: HttpClient) -> None:
+    def __init__(
+        self,
+        url: str,
+        token: str | None,
+        patience: float,
+        timeout: float,
+        http: HttpClient,
+        failure_of: FailureOf = failure_of,
+    ) -> None:
         self.url = _read_url(url)
         self.patience = patience
         self.timeout = timeout
         self._headers = _authorization(token)
         self._http = http
+        self._failure_of = failure_of
         self._closed = asyncio.Event()
         self._open: set[Response] = set()
 
@@ -94,8 +102,17 @@ class Connection:
             response.__exit__()  # which wakes its reader
         await self._http.close()
 
+    @property
+    def is_closed(self) -> bool:
+        return self._closed.is_set()
+
+    async def pause(self, seconds: float) -> None:
+        """Closing cuts it short."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._closed.wait(), seconds)
+
     def outage(self, patience: float | None = None) -> Outage:
-        return Outage(self.patience if patience is None else patience, self._closed)
+        return Outage(self.patience if patience is None else patience, self)
 
     async def get(self, kind: type[T], path: str, /, **query: Any) -> T:
         return converted(await self.json("GET", path, query=query), kind)
@@ -139,7 +156,7 @@ class Connection:
         while True:
             try:
                 async with self.attempt(request) as response:
-                    return await self._body(response)
+                    return await self.body(response)
             except NotFound:
                 if request.method == "DELETE" and may_have_arrived:
                     return b""
@@ -167,7 +184,7 @@ class Connection:
         try:
             with response:
                 if response.status >= 300:
-                    raise failure_of(response.status, await self._body(response), retry_after(response.headers))
+                    raise self._failure_of(response.status, await self.body(response), retry_after(response.headers))
                 yield response
         finally:
             self._open.discard(response)
@@ -176,7 +193,7 @@ class Connection:
         async with self._guarded(seconds):
             return await response.chunk()
 
-    async def _body(self, response: Response) -> bytes:
+    async def body(self, response: Response) -> bytes:
         body = bytearray()
         while chunk := await self.chunk(response, self.timeout):
             body += chunk

@@ -3,6 +3,7 @@
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
+from typing import Self
 
 import msgspec
 
@@ -12,9 +13,9 @@ from retinue.core import events as e
 from retinue.core.jsontext import JsonObject
 from retinue.net.client import Response
 from retinue.net.errors import NetError
-from retinue.net.sse import EventParser
+from retinue.net.sse import EventParser, ServerEvent
 
-_MEDIA_TYPE = "text/event-stream"
+MEDIA_TYPE = "text/event-stream"
 _MISSED_HEARTBEATS = 3
 
 
@@ -56,6 +57,29 @@ class Place:
         return msgspec.structs.replace(delta, text=delta.text[known:], offset=length) if known else delta
 
 
+class Frames:
+    """An open stream. Each sign of life gives the events that it completes, and silence is a `Setback`."""
+
+    def __init__(self, connection: Connection, response: Response, silence: float) -> None:
+        if not response.headers.get("Content-Type", "").startswith(MEDIA_TYPE):
+            raise NetError(f"{connection.url} did not answer with a stream. Check that it is a Retinue server.")
+        heartbeat = 0.0
+        with suppress(ValueError):
+            heartbeat = float(response.headers.get("Retinue-Heartbeat", ""))
+        self._silence = max(silence, _MISSED_HEARTBEATS * heartbeat)
+        self._connection = connection
+        self._response = response
+        self._parser = EventParser(ANSWER_BYTES)
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> list[ServerEvent]:
+        if chunk := await self._connection.chunk(self._response, self._silence):
+            return self._parser.feed(chunk)
+        raise StopAsyncIteration
+
+
 async def resumed(
     connection: Connection,
     request: Request,
@@ -70,14 +94,14 @@ async def resumed(
     while True:
         is_connected = False
         try:
-            onward = replace(request, query={**request.query, "after": place.seq}, headers={"Accept": _MEDIA_TYPE})
+            onward = replace(request, query={**request.query, "after": place.seq}, headers={"Accept": MEDIA_TYPE})
             async with connection.attempt(onward) as response:
-                silence, parser = _longest_silence(connection, response), EventParser(ANSWER_BYTES)
+                stream = Frames(connection, response, connection.timeout)
                 is_connected = True
                 if not could_connect:  # a stream that opens and breaks again and again is one outage
                     outage.end()
-                while chunk := await connection.chunk(response, silence):
-                    for frame in parser.feed(chunk):
+                async for frames in stream:
+                    for frame in frames:
                         if frame.name == "error":
                             raise failure_of(None, frame.data)
                         if frame.name == "message" and (event := place.unseen(event_of(connection.parsed(frame.data)))):
@@ -90,12 +114,3 @@ async def resumed(
         except Setback as setback:
             could_connect = is_connected
             await outage.wait(setback)
-
-
-def _longest_silence(connection: Connection, response: Response) -> float:
-    if not response.headers.get("Content-Type", "").startswith(_MEDIA_TYPE):
-        raise NetError(f"{connection.url} did not answer with a stream. Check that it is a Retinue server.")
-    heartbeat = 0.0
-    with suppress(ValueError):
-        heartbeat = float(response.headers.get("Retinue-Heartbeat", ""))
-    return max(connection.timeout, _MISSED_HEARTBEATS * heartbeat)

@@ -1,0 +1,30 @@
+"""Remembering which messages have come."""
+
+from collections import OrderedDict
+from time import monotonic
+
+
+class MessageDedup:
+    """An id is forgotten `ttl_seconds` after it was last seen, or when `max_entries` newer ones have been."""
+
+    def __init__(self, max_entries: int = 1000, ttl_seconds: float = 300.0) -> None:
+        self._most = max(max_entries, 1)
+        self._ttl = ttl_seconds if ttl_seconds > 0 else 300.0
+        self._expiries: OrderedDict[str, float] = OrderedDict()
+
+    @property
+    def size(self) -> int:
+        return len(self._expiries)
+
+    async def is_duplicate(self, message_id: str) -> bool:
+        now = monotonic()
+        while self._expiries and next(iter(self._expiries.values())) < now:
+            self._expiries.popitem(last=False)
+        was_seen = self._expiries.pop(message_id, None) is not None
+        self._expiries[message_id] = now + self._ttl
+        if len(self._expiries) > self._most:
+            self._expiries.popitem(last=False)
+        return was_seen
+
+    async def clear(self) -> None:
+        self._expiries.clear()

@@ -1,0 +1,76 @@
+"""How a call to the agent API fails."""
+
+import json
+from contextlib import suppress
+from datetime import timedelta
+
+from retinue.core.errors import RetinueError
+from retinue.net.retry_after import retry_after
+
+LONGEST_RETRY_AFTER = 600.0
+
+
+class AlgaError(RetinueError):
+    may_have_arrived = False
+    """Whether the server may have carried out the request in spite of this error."""
+
+
+class _Refusal(AlgaError):
+    def __init__(self, status_code: int, message: str = "") -> None:
+        super().__init__(status_code, message)
+        self.status_code = status_code
+        self.message = message
+        """The answer's body, as text."""
+
+    def __str__(self) -> str:
+        return f"{self.reason} (HTTP {self.status_code})".lstrip()
+
+    @property
+    def reason(self) -> str:
+        """The server's words, out of whichever of its shapes the body has."""
+        with suppress(ValueError, LookupError, TypeError, RecursionError):
+            body = json.loads(self.message)
+            error = body["error"] if "error" in body else body["detail"]
+            return str(error if isinstance(error, str) else error["message"])
+        return self.message.strip()
+
+
+class AlgaAuthError(_Refusal):
+    """401: the token is unknown, revoked or expired. 403: it lacks a capability or a role."""
+
+
+class AlgaAPIError(_Refusal):
+    def __init__(self, status_code: int, message: str = "", retry_after: timedelta = timedelta(0)) -> None:
+        super().__init__(status_code, message)
+        self.retry_after = retry_after
+        self.may_have_arrived = status_code >= 500
+
+    def is_retryable(self) -> bool:
+        return self.status_code in (429, 500, 502, 503, 504)
+
+
+class AlgaConnectionError(AlgaError):
+    def __init__(self, message: str = "", *, may_have_arrived: bool = True) -> None:
+        super().__init__(message)
+        self.message = message
+        self.may_have_arrived = may_have_arrived
+
+    def is_retryable(self) -> bool:
+        return True
+
+
+def is_auth_error(err: object) -> bool:
+    return isinstance(err, AlgaAuthError)
+
+
+def is_retryable_error(err: object) -> bool:
+    return isinstance(err, AlgaAPIError | AlgaConnectionError) and err.is_retryable()
+
+
+def parse_retry_after(raw: str | None) -> timedelta:
+    """Of a header with seconds or a date: at most ten minutes, and zero if it can't be read."""
+    return capped(retry_after({"Retry-After": raw or ""}))
+
+
+def capped(seconds: float | None) -> timedelta:
+    return timedelta(seconds=min(seconds or 0, LONGEST_RETRY_AFTER))
