@@ -1,5 +1,6 @@
 /** Requests to one server. A request is sent again only where a second arrival changes nothing. */
 
+import { Backoff } from "./backoff.js";
 import { Closed, failureOf, isProblem, neverConnected, RetinueError, Setback, Unreachable } from "./errors.js";
 import type { CallOptions } from "./types.js";
 import { after, atMost, unlessAborted } from "./waiting.js";
@@ -38,8 +39,8 @@ export interface Incoming {
   close(): void;
 }
 
-const FIRST_WAIT = 0.05;
-const LONGEST_WAIT = 2;
+/** Makes the error for an answer that is no success. */
+type FailureOf = (status: number, body: string, retryAfter: string | null) => Error;
 
 export class Connection {
   readonly url: string;
@@ -48,10 +49,11 @@ export class Connection {
   readonly #options: ConnectionOptions;
   readonly #credentials: Record<string, string>;
   readonly #open = new Set<AbortController>();
+  readonly #failureOf: FailureOf;
   #isClosed = false;
   #isReachable = true;
 
-  constructor(url: string | URL, options: ConnectionOptions) {
+  constructor(url: string | URL, options: ConnectionOptions, failure: FailureOf = failureOf) {
     this.url = readUrl(url);
     this.patience = options.patience ?? 60;
     this.timeout = options.timeout ?? 45;
@@ -59,6 +61,7 @@ export class Connection {
       throw new RetinueError("patience is seconds from 0, and timeout is seconds above 0.");
     }
     this.#options = options;
+    this.#failureOf = failure;
     this.#credentials = authorization(options.token);
   }
 
@@ -79,7 +82,7 @@ export class Connection {
     let mayHaveArrived = false;
     for (;;) {
       try {
-        return await this.#whole(await this.attempt(request, options.signal));
+        return await this.whole(await this.attempt(request, options.signal));
       } catch (error) {
         if (request.method === "DELETE" && mayHaveArrived && isProblem(error, 404)) return new Blob();
         if (!(error instanceof Setback)) throw error;
@@ -111,8 +114,8 @@ export class Connection {
       };
       const isRedirect = response.type === "opaqueredirect" || response.status === 303;
       if (!(response.ok || (isRedirect && request.redirects))) {
-        const body = await (await this.#whole(incoming)).text();
-        throw failureOf(response.status, body, response.headers.get("Retry-After"));
+        const body = await (await this.whole(incoming)).text();
+        throw this.#failureOf(response.status, body, response.headers.get("Retry-After"));
       }
       this.#keepCookie(response.headers);
       this.noteReachable(true);
@@ -165,7 +168,7 @@ export class Connection {
     }
   }
 
-  async #whole(incoming: Incoming): Promise<Blob> {
+  async whole(incoming: Incoming): Promise<Blob> {
     try {
       const chunks = [];
       for (;;) {
@@ -188,7 +191,7 @@ export class Connection {
 /** The waits between the attempts of one request. */
 export class Outage {
   #since: number | undefined;
-  #wait = FIRST_WAIT;
+  readonly #backoff = new Backoff(0.05, 2, [0.5, 1]);
 
   constructor(
     private readonly connection: Connection,
@@ -197,7 +200,7 @@ export class Outage {
 
   end(): void {
     this.#since = undefined;
-    this.#wait = FIRST_WAIT;
+    this.#backoff.reset();
   }
 
   /** Until the next attempt is due. Throws if there will be none. */
@@ -211,8 +214,7 @@ export class Outage {
       const reason = `${setback.message} Gave up after ${patience} seconds (patience).`;
       throw setback.problem ?? new Unreachable(reason, mayHaveTakenEffect);
     }
-    const seconds = Math.max(setback.wait, (this.#wait * (1 + Math.random())) / 2);
-    this.#wait = Math.min(this.#wait * 2, LONGEST_WAIT);
+    const seconds = Math.max(setback.wait, this.#backoff.next());
     await this.connection.pause(Math.min(seconds, left), this.options.signal);
   }
 }

@@ -100,7 +100,7 @@ function problemIn(body: string, wait: number | undefined): Problem | undefined 
   }
 }
 
-function secondsUntil(retryAfter: string | null): number | undefined {
+export function secondsUntil(retryAfter: string | null): number | undefined {
   if (!retryAfter) return undefined;
   const seconds = /^[\d.]+$/.test(retryAfter) ? Number(retryAfter) : (Date.parse(retryAfter) - Date.now()) / 1000;
   return seconds >= 0 ? seconds : undefined;

@@ -5,7 +5,7 @@ import { type Connection, type Incoming, Outage, type Outgoing, parsed } from ".
 import { failureOf, RetinueError, Setback } from "./errors.js";
 import type { CallOptions, Delta, RetinueEvent } from "./types.js";
 
-const MEDIA_TYPE = "text/event-stream";
+export const MEDIA_TYPE = "text/event-stream";
 const MISSED_HEARTBEATS = 3;
 
 /** How far a reader has come, in the log and in each text that is streaming. */
@@ -42,30 +42,52 @@ export class Place {
   }
 }
 
+export interface Frame {
+  name: string;
+  data: string;
+  /** The last that the stream has set. */
+  id: string;
+}
+
 /** Server-sent events, from bytes that are cut anywhere. */
 class FrameParser {
   readonly #decoder = new TextDecoder();
   #line = "";
   #name = "";
+  #id = "";
   #data: string[] = [];
 
-  *feed(chunk: Uint8Array): Generator<{ name: string; data: string }> {
+  *feed(chunk: Uint8Array): Generator<Frame> {
     const pieces = this.#decoder.decode(chunk, { stream: true }).split("\n");
     const rest = pieces.pop();
     for (const piece of pieces) {
       const line = (this.#line + piece).replace(/\r$/, "");
       this.#line = "";
       if (line.startsWith("data:")) {
-        this.#data.push(line.slice("data:".length));
+        this.#data.push(line.slice("data:".length).replace(/^ /, ""));
+      } else if (line.startsWith("id:")) {
+        this.#id = line.slice("id:".length).trim();
       } else if (line.startsWith("event:")) {
         this.#name = line.slice("event:".length).trim();
       } else if (!line) {
-        if (this.#data.length) yield { name: this.#name || "message", data: this.#data.join("\n") };
+        if (this.#data.length) yield { name: this.#name || "message", data: this.#data.join("\n"), id: this.#id };
         this.#name = "";
         this.#data = [];
       }
     }
     this.#line += rest;
+  }
+}
+
+/** Each sign of life gives the frames that it completes, and silence is a `Setback`. */
+export async function* framesOf(connection: Connection, incoming: Incoming, silence: number): AsyncGenerator<Frame[]> {
+  if (!incoming.headers.get("Content-Type")?.startsWith(MEDIA_TYPE)) {
+    throw new RetinueError(`${connection.url} did not answer with a stream. Check that it is a Retinue server.`);
+  }
+  const seconds = Math.max(silence, MISSED_HEARTBEATS * (Number(incoming.headers.get("Retinue-Heartbeat")) || 0));
+  const parser = new FrameParser();
+  for (let chunk = await incoming.chunk(seconds); chunk; chunk = await incoming.chunk(seconds)) {
+    yield [...parser.feed(chunk)];
   }
 }
 
@@ -89,11 +111,9 @@ export async function* resumed(
     try {
       const request = { ...requestAfter(place.seq), headers: { Accept: MEDIA_TYPE } };
       incoming = await connection.attempt(request, options.signal);
-      const silence = longestSilence(connection, incoming.headers);
-      const parser = new FrameParser();
       if (!couldConnect) outage.end(); // a stream that opens and breaks again and again is one outage
-      for (let chunk = await incoming.chunk(silence); chunk; chunk = await incoming.chunk(silence)) {
-        for (const frame of parser.feed(chunk)) {
+      for await (const frames of framesOf(connection, incoming, connection.timeout)) {
+        for (const frame of frames) {
           connection.check(options.signal);
           if (frame.name === "error") throw failureOf(500, frame.data);
           const event = frame.name === "message" && place.unseen(eventOf(frame.data));
@@ -119,11 +139,4 @@ function eventOf(data: string): RetinueEvent {
   if (typeof event?.type !== "string")
     throw new RetinueError("The stream holds something other than Retinue's events.");
   return event;
-}
-
-function longestSilence(connection: Connection, headers: Headers): number {
-  if (!headers.get("Content-Type")?.startsWith(MEDIA_TYPE)) {
-    throw new RetinueError(`${connection.url} did not answer with a stream. Check that it is a Retinue server.`);
-  }
-  return Math.max(connection.timeout, MISSED_HEARTBEATS * (Number(headers.get("Retinue-Heartbeat")) || 0));
 }

@@ -1,0 +1,222 @@
+/** `AlgaClient`: one agent's calls, and its stream. */
+
+import { newKey } from "../connection.js";
+import type { InvestigationCommand } from "./commands.js";
+import type { MessageDedup } from "./dedup.js";
+import type * as m from "./models.js";
+import { Callbacks, type ErrHandler, SSEClient, type SSEOptions } from "./sse.js";
+import { type Query, step, Transport } from "./transport.js";
+
+export interface AlgaClientOptions extends SSEOptions {
+  dedup?: MessageDedup;
+  /** For reads, messages and commands. 2 by default. */
+  maxRestRetries?: number;
+}
+
+export type CoordinationTaskListResponse = m.Page<m.CoordinationTask>;
+/** Alga's own SDK declares a page here and gives an array, so this is both. */
+type Listing<T> = T[] & m.Page<T>;
+type Fields = Record<string, unknown>;
+
+/** For an Alga or a Retinue server. */
+export class AlgaClient extends Callbacks {
+  readonly #transport: Transport;
+  readonly #stream: SSEClient;
+  readonly #retries: number;
+
+  constructor(serverUrl: string, token: string, options: AlgaClientOptions = {}) {
+    super();
+    this.#transport = new Transport(serverUrl, token, options);
+    this.#stream = new SSEClient(serverUrl, token, options.dedup, undefined, options, this);
+    this.#retries = options.maxRestRetries ?? 2;
+  }
+
+  /** It is called when the server refuses the token, which ends the stream for good. */
+  onErr(handler: ErrHandler): void {
+    this.#stream.setErrHandler(handler);
+  }
+
+  /** Returns before the stream is open. `onConnected` tells each time that it is. */
+  connect(): void {
+    this.#stream.start();
+  }
+
+  /** Until `disconnect`, or until the token is refused. */
+  wait(): Promise<void> {
+    return this.#stream.wait();
+  }
+
+  disconnect(): void {
+    this.#stream.stop();
+  }
+
+  async sendMessage(chatId: string, text: string, mentions?: string[]): Promise<m.SendMessageResponse> {
+    return this.sendMessageWithKey(chatId, text, mentions);
+  }
+
+  async sendMessageWithKey(
+    chatId: string,
+    text: string,
+    mentions?: string[],
+    key?: string,
+  ): Promise<m.SendMessageResponse> {
+    return this.#send(chatId, "text", { text, mentions }, key);
+  }
+
+  async sendCommand(chatId: string, command: InvestigationCommand): Promise<m.CommandResponse> {
+    return this.sendCommandWithKey(chatId, command);
+  }
+
+  async sendCommandWithKey(chatId: string, command: InvestigationCommand, key?: string): Promise<m.CommandResponse> {
+    return this.#send(chatId, "inv_tool", { command }, key);
+  }
+
+  async editMessage(messageId: string, chatId: string, text: string): Promise<void> {
+    await this.#write("PUT", `/messages/${step(messageId)}`, { chat_id: chatId, kind: "text", text });
+  }
+
+  async deleteMessage(messageId: string, chatId: string): Promise<void> {
+    await this.#write("DELETE", `/messages/${step(messageId)}`, { chat_id: chatId });
+  }
+
+  async sendDraft(chatId: string, draftId: string, text: string): Promise<void> {
+    await this.#write("POST", "/drafts", { chat_id: chatId, draft_id: draftId, text });
+  }
+
+  async sendTyping(chatId: string, active = true): Promise<void> {
+    await this.#write("POST", "/typing", { chat_id: chatId, active });
+  }
+
+  async sendHeartbeat(): Promise<void> {
+    await this.#write("POST", "/heartbeat");
+  }
+
+  async listAlerts(query?: Query): Promise<Listing<m.Alert>> {
+    return listing(await this.#list("/alerts", query));
+  }
+
+  async getAlert(fingerprint: string): Promise<m.Alert> {
+    return this.#get(`/alerts/${step(fingerprint)}`);
+  }
+
+  async resolveAlert(fingerprint: string): Promise<void> {
+    await this.#write("POST", `/alerts/${step(fingerprint)}/resolve`);
+  }
+
+  async reopenAlert(fingerprint: string): Promise<void> {
+    await this.#write("POST", `/alerts/${step(fingerprint)}/reopen`);
+  }
+
+  async getIncident(incidentNumber: number): Promise<m.IncidentContext> {
+    return this.#get(`/incidents/${step(incidentNumber)}`);
+  }
+
+  async getIncidentTimeline(incidentNumber: number): Promise<Fields[]> {
+    return this.#list(`/incidents/${step(incidentNumber)}/timeline`);
+  }
+
+  async addIncidentTimeline(incidentNumber: number, message: string, eventType = "agent_note"): Promise<void> {
+    await this.#write("POST", `/incidents/${step(incidentNumber)}/timeline`, { message, event_type: eventType });
+  }
+
+  async updateIncidentSummary(incidentNumber: number, summary: string): Promise<m.Incident> {
+    return this.#write("PATCH", `/incidents/${step(incidentNumber)}`, { summary });
+  }
+
+  async sendIncidentSummary(incidentNumber: number, text: string): Promise<void> {
+    await this.#send(`incident_coord_${incidentNumber}`, "incident_summary", { text });
+  }
+
+  async listIncidentTasks(incidentNumber: number, query?: Query): Promise<Listing<m.CoordinationTask>> {
+    const tasks = await this.#list<m.CoordinationTask>(`/incidents/${step(incidentNumber)}/tasks`, query);
+    return listing(tasks.map((task) => ({ ...task, task_id: task.task_id ?? task.id })));
+  }
+
+  async listKnowledge(query?: Query): Promise<m.KnowledgeListResponse> {
+    return this.#get("/knowledge", query);
+  }
+
+  async getKnowledge(id: string): Promise<m.KnowledgeNote> {
+    return this.#get(`/knowledge/${step(id)}`);
+  }
+
+  async createKnowledge(fields: Fields): Promise<m.KnowledgeNote> {
+    return this.#write("POST", "/knowledge", fields);
+  }
+
+  async listMemories(query?: Query): Promise<m.MemoryListResponse> {
+    return this.#get("/memories", query);
+  }
+
+  async getMemory(id: string): Promise<m.Memory> {
+    return this.#get(`/memories/${step(id)}`);
+  }
+
+  async createMemory(fields: Fields): Promise<m.Memory> {
+    return this.#write("POST", "/memories", fields);
+  }
+
+  async deleteMemory(id: string): Promise<void> {
+    await this.#write("DELETE", `/memories/${step(id)}`);
+  }
+
+  async listPeerAsks(query?: Query): Promise<m.PeerAskListResponse> {
+    return this.#get("/peer-ask", query);
+  }
+
+  async getPeerAsk(id: string): Promise<m.PeerAsk> {
+    return this.#get(`/peer-ask/${step(id)}`);
+  }
+
+  async createPeerAsk(fields: Fields): Promise<m.PeerAsk> {
+    return this.#write("POST", "/peer-ask", fields);
+  }
+
+  async replyPeerAsk(id: string, reply: string): Promise<m.PeerAsk> {
+    return this.#write("POST", `/peer-ask/${step(id)}/reply`, { reply });
+  }
+
+  async cancelPeerAsk(id: string): Promise<void> {
+    await this.#write("POST", `/peer-ask/${step(id)}/cancel`);
+  }
+
+  async listServices(query?: Query): Promise<m.ServiceListResponse> {
+    return this.#get("/services", query);
+  }
+
+  async whoIsOnCall(): Promise<m.OnCallEntry[]> {
+    return this.#list("/on-call/current");
+  }
+
+  async getPlaybooks(alertFingerprint: string): Promise<m.Playbook[]> {
+    return this.#list("/playbooks", { alert_fingerprint: alertFingerprint });
+  }
+
+  async getSecret(secretId: string): Promise<m.SecretValue> {
+    return this.#get(`/secrets/${step(secretId)}`);
+  }
+
+  #get<T>(path: string, query?: Query): Promise<T> {
+    return this.#transport.call("GET", path, { query, retries: this.#retries });
+  }
+
+  /** An empty list can come as null. */
+  async #list<T>(path: string, query?: Query): Promise<T[]> {
+    const answer = await this.#get<T[] | m.Page<T> | null>(path, query);
+    return Array.isArray(answer) ? answer : (answer?.items ?? []);
+  }
+
+  #send<T>(chatId: string, kind: string, fields: Fields, key?: string): Promise<T> {
+    const body = { chat_id: chatId, kind, ...fields };
+    return this.#transport.call("POST", "/messages", { body, key: key || `alga-${newKey()}`, retries: this.#retries });
+  }
+
+  /** Alga keeps no keys for these, so they are sent once. */
+  #write<T>(method: string, path: string, body?: Fields): Promise<T> {
+    return this.#transport.call(method, path, { body });
+  }
+}
+
+function listing<T>(items: T[]): Listing<T> {
+  return Object.defineProperties([...items], { items: { value: items }, total: { value: items.length } });
+}

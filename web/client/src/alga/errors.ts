@@ -1,0 +1,65 @@
+import { RetinueError, secondsUntil } from "../errors.js";
+
+const LONGEST_RETRY_AFTER_MS = 600_000;
+const ERROR_CHARACTERS = 4096;
+
+export class AlgaError extends RetinueError {
+  override name = "AlgaError";
+}
+
+/** 401: the token is unknown, revoked or expired. 403: it lacks a capability or a role. `message` is the body. */
+export class AlgaAuthError extends AlgaError {
+  override name = "AlgaAuthError";
+
+  constructor(
+    readonly statusCode: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** Any other refusal or failure. `message` is the body. */
+export class AlgaAPIError extends AlgaError {
+  override name = "AlgaAPIError";
+
+  constructor(
+    readonly statusCode: number,
+    message: string,
+    readonly retryAfterMs = 0,
+  ) {
+    super(message);
+  }
+
+  isRetryable(): boolean {
+    return [429, 500, 502, 503, 504].includes(this.statusCode);
+  }
+}
+
+export class AlgaConnectionError extends AlgaError {
+  override name = "AlgaConnectionError";
+
+  isRetryable(): boolean {
+    return true;
+  }
+}
+
+export function isAuthError(error: unknown): error is AlgaAuthError {
+  return error instanceof AlgaAuthError;
+}
+
+export function isRetryableError(error: unknown): boolean {
+  return (error instanceof AlgaAPIError || error instanceof AlgaConnectionError) && error.isRetryable();
+}
+
+/** Of a header with seconds or a date: at most ten minutes, and zero if it can't be read. */
+export function parseRetryAfterMs(header: string | null | undefined): number {
+  const text = header?.trim() ?? "";
+  return text.startsWith("-") ? 0 : Math.min((secondsUntil(text) ?? 0) * 1000, LONGEST_RETRY_AFTER_MS);
+}
+
+export function refusalOf(status: number, body: string, retryAfter: string | null): AlgaError {
+  const text = body.slice(0, ERROR_CHARACTERS);
+  if (status === 401 || status === 403) return new AlgaAuthError(status, text);
+  return new AlgaAPIError(status, text, parseRetryAfterMs(retryAfter));
+}

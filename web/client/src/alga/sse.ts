@@ -1,0 +1,178 @@
+/** An agent's stream of events: kept open, checked for life, and handed to callbacks. */
+
+import { Backoff } from "../backoff.js";
+import type { Frame } from "../streams.js";
+import { MessageDedup } from "./dedup.js";
+import { isAuthError } from "./errors.js";
+import { Lanes } from "./lanes.js";
+import type * as m from "./models.js";
+import { nextWait, Transport, type TransportOptions } from "./transport.js";
+
+export type ErrHandler = (error: Error) => unknown;
+type Callback<Event> = ((event: Event) => unknown) | null;
+
+export interface SSEOptions extends TransportOptions {
+  heartbeatIntervalMs?: number;
+  /** A stream that is silent for this long is replaced. 45,000 by default. */
+  streamTimeoutMs?: number;
+  /** The first wait before another stream, which doubles up to 30 times this. 2,000 by default. */
+  reconnectDelayMs?: number;
+  /** Called when a stream has failed and another will be tried. By default it warns on the console. */
+  onReconnecting?: (error: Error, waitMs: number) => void;
+}
+
+/** Each may be async, and can be set at any time. */
+export class Callbacks {
+  onConnected: Callback<m.ConnectedEvent> = null;
+  onMessage: Callback<m.MessageEvent> = null;
+  onTyping: Callback<m.TypingEvent> = null;
+  onInvestigationResume: Callback<m.InvestigationSignalEvent> = null;
+  /** Without it, the event goes to `onUnknownEvent`. */
+  onInvestigationAbort: Callback<m.InvestigationSignalEvent> = null;
+  onPeerAsk: Callback<m.PeerAskEvent> = null;
+  onPeerReply: Callback<m.PeerReplyEvent> = null;
+  onPeerFinding: Callback<m.PeerFindingEvent> = null;
+  onCoordinationTask: Callback<m.CoordinationTaskEvent> = null;
+  onSummarizeIncident: Callback<m.SummarizeIncidentEvent> = null;
+  onAlertAutoResolved: Callback<m.AlertAutoResolvedEvent> = null;
+  onIncidentCommsStale: Callback<m.IncidentCommsStaleEvent> = null;
+  /** Takes the name and the JSON text of an event that this version doesn't know or can't read. */
+  onUnknownEvent: ((name: string, data: string) => unknown) | null = null;
+}
+
+/** `lane` is the field that says which events must be handled in order, and `identity` the one that copies share. */
+type Kind = [callback: Exclude<keyof Callbacks, "onUnknownEvent">, lane: string, identity?: string];
+
+const KINDS = new Map<string, Kind>([
+  ["connected", ["onConnected", ""]],
+  ["message", ["onMessage", "chat_id", "message_id"]],
+  ["typing", ["onTyping", "chat_id"]],
+  ["investigation_resume", ["onInvestigationResume", "investigation_id"]],
+  ["investigation_abort", ["onInvestigationAbort", "investigation_id"]],
+  ["peer_ask", ["onPeerAsk", "ask_id", "ask_id"]],
+  ["peer_reply", ["onPeerReply", "ask_id", "ask_id"]],
+  ["peer_finding", ["onPeerFinding", "investigation_id"]],
+  ["coordination_task_dispatched", ["onCoordinationTask", "task_id", "task_id"]],
+  ["summarize_incident", ["onSummarizeIncident", "incident_number"]],
+  ["alert_auto_resolved", ["onAlertAutoResolved", "investigation_id"]],
+  ["incident_comms_stale", ["onIncidentCommsStale", "incident_number"]],
+]);
+const PRIVATE = "\u{1F512}"; // starts a post that operators keep among themselves
+
+/** The stream alone. `AlgaClient` has one, and the REST calls too. */
+export class SSEClient extends Callbacks {
+  readonly #transport: Transport;
+  readonly #dedup: MessageDedup;
+  readonly #heartbeatSeconds: number;
+  readonly #options: SSEOptions;
+  readonly #callbacks: Callbacks;
+  readonly #lanes = new Lanes();
+  #onError: ErrHandler = (error) => console.error(`The server refused the agent's token: ${error.message}`);
+  #run: { controller: AbortController; ended: Promise<void> } | undefined;
+  #stops = 0;
+  #lastId = "";
+
+  constructor(
+    url: string,
+    token: string,
+    dedup = new MessageDedup(),
+    heartbeatIntervalMs?: number,
+    options: SSEOptions = {},
+    callbacks?: Callbacks,
+  ) {
+    super();
+    this.#transport = new Transport(url, token, options);
+    this.#dedup = dedup;
+    this.#heartbeatSeconds = Math.max((heartbeatIntervalMs ?? options.heartbeatIntervalMs ?? 30_000) / 1000, 1);
+    this.#options = options;
+    this.#callbacks = callbacks ?? this;
+  }
+
+  /** It is called when the server refuses the token, which ends the stream for good. */
+  setErrHandler(handler: ErrHandler): void {
+    this.#onError = handler;
+  }
+
+  start(): void {
+    if (this.#run && !this.#run.controller.signal.aborted) return;
+    const controller = new AbortController();
+    const ended = Promise.race([this.#listen(controller.signal), this.#beat(controller.signal)]).catch((error) => {
+      if (controller.signal.aborted) return;
+      controller.abort();
+      return this.#lanes.add("error", () => this.#onError(error));
+    });
+    this.#run = { controller, ended };
+  }
+
+  /** Callbacks that haven't begun are dropped. */
+  stop(): void {
+    this.#stops++;
+    this.#run?.controller.abort();
+  }
+
+  /** Until it is stopped or the token is refused, and the last callback has ended. */
+  async wait(): Promise<void> {
+    do {
+      await this.#run?.ended;
+      await this.#lanes.finish();
+    } while (this.#run && !this.#run.controller.signal.aborted); // a callback has started it again
+  }
+
+  async #listen(signal: AbortSignal): Promise<void> {
+    const { streamTimeoutMs = 45_000, reconnectDelayMs = 2000, onReconnecting = warn } = this.#options;
+    const backoff = new Backoff(reconnectDelayMs / 1000, (30 * reconnectDelayMs) / 1000, [0.9, 1.1]);
+    for (;;) {
+      try {
+        for await (const frames of this.#transport.events(streamTimeoutMs / 1000, this.#lastId, signal)) {
+          backoff.reset();
+          for (const frame of frames) if (!signal.aborted) await this.#handOver(frame);
+        }
+      } catch (error) {
+        if (signal.aborted || isAuthError(error)) throw error;
+        const seconds = nextWait(backoff, error);
+        onReconnecting(error as Error, seconds * 1000);
+        await this.#transport.connection.pause(seconds, signal);
+      }
+    }
+  }
+
+  async #beat(signal: AbortSignal): Promise<void> {
+    for (;;) {
+      await this.#transport.connection.pause(this.#heartbeatSeconds, signal);
+      await this.#transport.call("POST", "/heartbeat", { signal }).catch((error) => {
+        if (isAuthError(error)) throw error;
+      });
+    }
+  }
+
+  async #handOver({ name, data, id }: Frame): Promise<void> {
+    this.#lastId = id || this.#lastId;
+    const [callback, lane = "", identity = ""] = KINDS.get(name) ?? [];
+    const event = callback && objectIn(data);
+    if (!(callback && event) || (name === "investigation_abort" && !this.#callbacks[callback])) {
+      return this.#queue(name, () => this.#callbacks.onUnknownEvent?.(name, data));
+    }
+    if (name === "message" && String(event.text).startsWith(PRIVATE)) return;
+    const copyOf = event[identity];
+    if (copyOf && this.#dedup.isDuplicate(name === "message" ? `${copyOf}` : `${name} ${copyOf}`)) return;
+    return this.#queue(`${name} ${event[lane]}`, () => this.#callbacks[callback]?.(event));
+  }
+
+  #queue(lane: string, job: () => unknown): Promise<void> {
+    const stops = this.#stops;
+    return this.#lanes.add(lane, () => stops === this.#stops && job());
+  }
+}
+
+function objectIn(data: string): Record<string, unknown> | undefined {
+  try {
+    const value = JSON.parse(data);
+    return value && typeof value === "object" ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function warn(error: Error, waitMs: number): void {
+  console.warn(`${error.message} Connecting again in ${(waitMs / 1000).toPrecision(2)} seconds.`);
+}

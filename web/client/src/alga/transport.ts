@@ -1,0 +1,104 @@
+/** Requests to the agent API, over the connection that `Client` uses. */
+
+import { Backoff } from "../backoff.js";
+import { Connection, type Incoming, type Outgoing } from "../connection.js";
+import { type Frame, framesOf, MEDIA_TYPE } from "../streams.js";
+import { AlgaAPIError, AlgaConnectionError, AlgaError, isRetryableError, refusalOf } from "./errors.js";
+
+export interface TransportOptions {
+  /** Browsers send their own. */
+  userAgent?: string;
+  fetchImpl?: typeof fetch;
+  /** A request that is silent for this long has failed. 30,000 by default. */
+  timeoutMs?: number;
+}
+
+export type Query = Record<string, string | number | boolean | null | undefined>;
+
+interface Call {
+  body?: object | undefined;
+  query?: Query | undefined;
+  key?: string;
+  retries?: number;
+  signal?: AbortSignal;
+}
+
+const ROOT = "/api/v1/agent";
+
+export class Transport {
+  readonly connection: Connection;
+  readonly #headers: Record<string, string>;
+
+  constructor(url: string, token: string, { userAgent, fetchImpl, timeoutMs = 30_000 }: TransportOptions) {
+    this.connection = new Connection(url, { token, fetch: fetchImpl, timeout: timeoutMs / 1000 }, refusalOf);
+    this.#headers = "document" in globalThis ? {} : { "User-Agent": userAgent ?? "retinue-alga-js" };
+  }
+
+  /** The answer without its envelope. */
+  async call<T>(method: string, path: string, { body, query = {}, key, retries = 0, signal }: Call = {}): Promise<T> {
+    const request = {
+      method,
+      path: path + queryText(query),
+      headers: { ...(body && { "Content-Type": "application/json" }), ...(key && { "Idempotency-Key": key }) },
+      body: body && JSON.stringify(body),
+    };
+    const backoff = new Backoff(1, 30, [1, 1.2]);
+    for (let left = retries; ; left--) {
+      try {
+        const answer = JSON.parse(
+          (await (await this.connection.whole(await this.#open(request, signal))).text()) || "{}",
+        );
+        return answer?.data ?? answer;
+      } catch (cause) {
+        const error = asAlgaError(cause);
+        if (!(left > 0 && isRetryableError(error))) throw error;
+        await this.connection.pause(nextWait(backoff, error), signal);
+      }
+    }
+  }
+
+  /** It ends only by throwing. */
+  async *events(silence: number, lastId: string, signal: AbortSignal): AsyncGenerator<Frame[]> {
+    const headers = { Accept: MEDIA_TYPE, ...(/^\w+$/.test(lastId) && { "Last-Event-ID": lastId }) };
+    let incoming: Incoming | undefined;
+    try {
+      incoming = await this.#open({ method: "GET", path: "/events", headers }, signal);
+      yield* framesOf(this.connection, incoming, silence);
+      throw new AlgaConnectionError("The server ended the stream.");
+    } catch (cause) {
+      throw asAlgaError(cause);
+    } finally {
+      incoming?.close();
+    }
+  }
+
+  #open(request: Outgoing, signal: AbortSignal | undefined): Promise<Incoming> {
+    const headers = { ...this.#headers, ...request.headers };
+    return this.connection.attempt({ ...request, path: ROOT + request.path, headers }, signal);
+  }
+}
+
+/** In seconds. */
+export function nextWait(backoff: Backoff, error: unknown): number {
+  const seconds = backoff.next();
+  return (error instanceof AlgaAPIError && error.retryAfterMs / 1000) || seconds;
+}
+
+/** An id as one step of a path, which it can't leave. */
+export function step(name: string | number): string {
+  if (/^\.*$/.test(String(name))) throw new AlgaAPIError(404, `Nothing is called "${name}".`);
+  return encodeURIComponent(name);
+}
+
+function queryText(query: Query): string {
+  const given = Object.entries(query).filter(([, value]) => (value ?? "") !== "");
+  return given.length ? `?${new URLSearchParams(given.map(([name, value]) => [name, String(value)]))}` : "";
+}
+
+function asAlgaError(cause: unknown): AlgaError {
+  if (cause instanceof AlgaError) return cause;
+  if (cause instanceof SyntaxError) {
+    return new AlgaConnectionError("The answer is not JSON. Check that the URL is an Alga's or a Retinue's.");
+  }
+  return new AlgaConnectionError(cause instanceof Error ? cause.message : String(cause));
+}
