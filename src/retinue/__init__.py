@@ -7,7 +7,7 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from retinue.app import Retinue
-    from retinue.blocking import BlockingClient, run_sync
+    from retinue.blocking import BlockingClient, BlockingRetinue, run_sync
     from retinue.client import Client, Preset
     from retinue.core.agent import Agent, Budget
     from retinue.core.content import image
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Agent",
     "BlockingClient",
+    "BlockingRetinue",
     "Budget",
     "Client",
     "Decision",
@@ -48,6 +49,7 @@ __all__ = [
 _HOMES = {
     "Agent": "core.agent",
     "BlockingClient": "blocking",
+    "BlockingRetinue": "blocking",
     "Budget": "core.agent",
     "Client": "client",
     "Decision": "core.records",

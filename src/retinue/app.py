@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import msgspec
 
+from retinue.config.document import Document
 from retinue.config.loader import load_settings
 from retinue.config.sections import absolute
 from retinue.config.settings import Settings
@@ -18,8 +19,9 @@ from retinue.core.agent import Agent
 from retinue.core.errors import ConfigError, ModelError, NotBound, NotFound, UsageError
 from retinue.core.events import ToolWaiting
 from retinue.core.ids import new_id
+from retinue.core.messages import ToolSpec
 from retinue.core.records import Page, PlatformAgent, SessionInfo
-from retinue.core.served import OWNER, FileInfo, SessionSettings
+from retinue.core.served import OWNER, Check, FileInfo, SessionSettings, ToolkitInfo
 from retinue.core.skill import Skill
 from retinue.models import ModelListing
 from retinue.runtime.casting import Setup
@@ -29,6 +31,7 @@ from retinue.runtime.files import read_upload
 from retinue.runtime.link import LocalLink, checked_limit, checked_title
 from retinue.runtime.scheduler import Scheduler
 from retinue.runtime.supervisor import Supervisor
+from retinue.runtime.toolsets import check
 from retinue.session import Session
 from retinue.store import queries
 from retinue.tools.toolset import Toolset
@@ -121,6 +124,26 @@ class Retinue:
     def skills(self) -> list[Skill]:
         return list(self._engine.catalog.skills(None).values())
 
+    def toolkits(self) -> list[ToolkitInfo]:
+        """Each type of toolkit, with the schema of its settings and its tools."""
+        return self._engine.catalog.toolsets.kinds()
+
+    def toolkit(self, type: str, settings: Mapping[str, Any]) -> Toolset:
+        """One of that type, for an agent's `tools`. It is closed with the app."""
+        toolsets = self._engine.catalog.toolsets
+        kind = toolsets.kind(type)
+        return toolsets.adopt(kind._from_document(kind.type, Document(kind.title, dict(settings)))).toolset
+
+    async def check(self, toolset: Toolset | str) -> Check:
+        """Try a toolset's connection, without changing anything."""
+        return await check(self._toolset(toolset), self._engine.mask)
+
+    async def tools(self, toolset: Toolset | str) -> list[ToolSpec]:
+        return [tool.spec for tool in await self._toolset(toolset).tools()]
+
+    def _toolset(self, given: Toolset | str) -> Toolset:
+        return self._engine.catalog.toolsets.find(given).toolset if isinstance(given, str) else given
+
     def toolkit_from_file(self, path: str | PathLike[str]) -> Toolset:
         """From a config outside the tools folder."""
         file = read_tool_file(absolute(Path(path)))
@@ -146,6 +169,10 @@ class Retinue:
     async def platform_agents(self) -> list[PlatformAgent]:
         """Those of the Alita platform, if one is configured. Name one as `platform:NAME` or `platform:NAME@VERSION`."""
         return await self._engine.catalog.platform_agents()
+
+    async def platform_versions(self, agent: str) -> list[str]:
+        """Of a platform agent, by its name or id."""
+        return await self._engine.catalog.toolsets.platform.versions(agent)
 
     async def upload(self, file: str | PathLike[str] | bytes, name: str | None = None) -> FileInfo:
         """A path or a file's bytes. Attach it by putting its `part()` in a message."""

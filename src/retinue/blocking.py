@@ -168,12 +168,7 @@ async def _off_the_loop(ask: Callable[[Any], Any], call: Any) -> Any:
     return await answer if isinstance(answer, Awaitable) else answer
 
 
-class BlockingClient(_Blocking):
-    """`Client` without `await`. Use it as `with BlockingClient(url, token=...) as client`."""
-
-    def __init__(self, url: str, token: str | None = None, **options: Any) -> None:
-        super().__init__(_remote(url, token, **options), _Bridge())
-
+class _Closing(_Blocking):
     def __enter__(self) -> Self:
         return self
 
@@ -186,3 +181,17 @@ class BlockingClient(_Blocking):
 
     def close(self) -> None:
         self.__exit__(None, None, None)
+
+
+class BlockingClient(_Closing):
+    """`Client` without `await`. Use it as `with BlockingClient(url, token=...) as client`."""
+
+    def __init__(self, url: str, token: str | None = None, **options: Any) -> None:
+        super().__init__(_remote(url, token, **options), _Bridge())
+
+
+class BlockingRetinue(_Closing):
+    """`Retinue` without `await`. Use it as `with BlockingRetinue(config) as app`."""
+
+    def __init__(self, config: "Config" = None) -> None:
+        super().__init__(_embedded(config), _Bridge())
