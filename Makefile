@@ -19,6 +19,7 @@ LOCK_INPUTS := $(wildcard requirements/*.in)
 # With this, choosing a local model installs its packages.
 run: export RETINUE_LOCAL_LOCK := $(CURDIR)/requirements/local.txt
 run: env-run
+	@$(if $(filter-out serve,$(firstword $(ARGS))),,$(RUN)/python web/build.py --get-node)
 	@$(RUN)/retinue $(or $(ARGS),serve)
 
 test: lint env-node env-web
@@ -46,7 +47,7 @@ env-node:
 	@$(PYTHON) tests/tools/mcp/node/install.py
 
 env-web:
-	@$(PYTHON) web/install.py
+	@$(PYTHON) web/build.py --packages
 
 # After a change to a native route or an event.
 web-types: env-dev env-web

@@ -53,6 +53,11 @@ export class Client {
     return new Session(this.#staff, attendant, id);
   }
 
+  /** A session by its id, without a request. It runs no functions, so it suits a page that shows sessions. */
+  view(id: string): Session {
+    return new Session(this.#staff, this.#staff.onlooker(id), id);
+  }
+
   /** One message, in a session that is then deleted. */
   async ask(fields: SessionFields, content: Content, options: ResultOptions = {}): Promise<Result> {
     const session = await this.createSession(fields, options);

@@ -1,0 +1,258 @@
+import { Pencil, Plus, Trash2 } from "lucide-react";
+import { useEffect, useState } from "react";
+import { useAgents, useSkills } from "../app/queries";
+import type { Definition } from "../chat/setup";
+import { Button, IconButton } from "../kit/buttons";
+import { Fold } from "../kit/Fold";
+import { json } from "../kit/format";
+import {
+  Checkbox,
+  Form,
+  Group,
+  JsonField,
+  LinesField,
+  NumberField,
+  Select,
+  TextArea,
+  TextField,
+  toggled,
+} from "../kit/forms";
+import { Item, Section } from "../kit/Page";
+import { ToolkitDialog } from "../toolkits/ToolkitDialog";
+import { ModelField, Parameters, ToolPicker } from "./fields";
+
+/** The keys that have fields of their own. The others are edited as JSON. */
+const IN_THE_FORM = new Set(
+  `name description model instructions welcome_message conversation_starters tools toolsets skills agents approval
+  approvers always_ask temperature top_p max_tokens reasoning_effort max_iterations`.split(/\s+/),
+);
+const only = (definition: Definition, wanted: (key: string, value: unknown) => boolean): Definition =>
+  Object.fromEntries(Object.entries(definition).filter(([key, value]) => wanted(key, value)));
+
+interface Part {
+  value: Definition;
+  onChange(changes: Definition): void;
+}
+
+export function AgentForm(props: {
+  saved: Definition;
+  isNew?: boolean;
+  onSave: ((definition: Definition) => Promise<void>) | undefined;
+}) {
+  const { saved, isNew, onSave } = props;
+  const [value, setValue] = useState(saved);
+  const [toolkit, setToolkit] = useState<string>();
+  const onChange = (changes: Definition) => setValue((now) => ({ ...now, ...changes }));
+  const text = (key: "name" | "description" | "instructions" | "welcome_message") => ({
+    value: value[key] ?? "",
+    onChange: (typed: string) => onChange({ [key]: typed }),
+  });
+  const hasEdits = json(value) !== json(saved);
+  useEffect(() => {
+    const ask = (event: Event) => hasEdits && event.preventDefault();
+    addEventListener("beforeunload", ask);
+    return () => removeEventListener("beforeunload", ask);
+  }, [hasEdits]);
+
+  const fields = (
+    <>
+      <Section title="Basics">
+        {isNew && (
+          <TextField
+            label="Name"
+            hint="Letters, digits and . _ -"
+            required
+            pattern="[A-Za-z0-9][A-Za-z0-9._\-]{0,63}"
+            {...text("name")}
+          />
+        )}
+        <TextField label="Description" {...text("description")} />
+        <ModelField value={value.model} onChange={(model) => onChange({ model })} />
+        <TextArea label="Prompt" rows={8} {...text("instructions")} />
+      </Section>
+      <Section title="What it can use">
+        <ToolPicker value={value.tools ?? []} onChange={(tools) => onChange({ tools })} />
+        {onSave && <OwnToolsets value={value} onChange={onChange} onEdit={setToolkit} />}
+        <Helpers value={value} onChange={onChange} />
+      </Section>
+      <Section title="Approvals" about="Without a rule, a tool that changes something asks first.">
+        <Rules value={value} onChange={onChange} />
+      </Section>
+      <Section title="Greeting" about="For the person who opens a chat. The model doesn't see it.">
+        <TextArea label="Welcome message" rows={2} {...text("welcome_message")} />
+        <LinesField
+          label="Starters"
+          hint="One on each line."
+          value={value.conversation_starters ?? []}
+          onChange={(conversation_starters) => onChange({ conversation_starters })}
+        />
+      </Section>
+      <Fold summary="Parameters and other settings" isOpen={!onSave}>
+        <Parameters value={value} onChange={onChange} />
+        <NumberField
+          label="Most replies in one task"
+          placeholder="25"
+          min={1}
+          step={1}
+          value={value.max_iterations}
+          onChange={(max_iterations) => onChange({ max_iterations })}
+        />
+        <JsonField
+          label="Other settings"
+          hint="As JSON: state, budget, output_schema, fallback_models and the rest."
+          value={only(value, (key) => !IN_THE_FORM.has(key))}
+          onChange={(others) =>
+            setValue((now) => ({ ...(others as object), ...only(now, (key) => IN_THE_FORM.has(key)) }))
+          }
+        />
+      </Fold>
+    </>
+  );
+  if (!onSave) {
+    return (
+      <fieldset className="stack wide" disabled>
+        {fields}
+      </fieldset>
+    );
+  }
+  return (
+    <>
+      <Form
+        className="wide long"
+        submit={isNew ? "Create agent" : "Save"}
+        action={() => onSave(only(value, (_, each) => each !== null))}
+      >
+        {fields}
+      </Form>
+      {toolkit !== undefined && (
+        <ToolkitDialog
+          name={toolkit}
+          saved={value.toolsets?.[toolkit]}
+          taken={Object.keys(value.toolsets ?? {})}
+          onSave={(name, entry) => onChange({ toolsets: { ...value.toolsets, [name]: entry } })}
+          onClose={() => setToolkit(undefined)}
+        />
+      )}
+    </>
+  );
+}
+
+function OwnToolsets({ value, onChange, onEdit }: Part & { onEdit(name: string): void }) {
+  const entries = Object.entries(value.toolsets ?? {});
+  return (
+    <Group label="Its own toolkits" hint="Their secrets are stored encrypted. Whoever uses the agent acts with them.">
+      {entries.length > 0 && (
+        <ul className="list">
+          {entries.map(([name, { type }]) => (
+            <Item key={name} title={name} about={type}>
+              <IconButton icon={Pencil} label={`Edit ${name}`} onClick={() => onEdit(name)} />
+              <IconButton
+                icon={Trash2}
+                label={`Remove ${name}`}
+                onClick={() => onChange({ toolsets: Object.fromEntries(entries.filter(([other]) => other !== name)) })}
+              />
+            </Item>
+          ))}
+        </ul>
+      )}
+      <Button icon={Plus} onClick={() => onEdit("")}>
+        Add a toolkit or MCP server
+      </Button>
+    </Group>
+  );
+}
+
+function Helpers({ value, onChange }: Part) {
+  const { skills: chosen, agents: children = [] } = value;
+  const skills = useSkills().data ?? [];
+  const names = (useAgents().data ?? []).map((agent) => agent.name).filter((name) => name !== value.name);
+  const agents = [...new Set([...names, ...children.filter((child) => typeof child === "string")])];
+  return (
+    <>
+      {skills.length > 0 && (
+        <Group label="Skills">
+          <div className="choices">
+            <Checkbox
+              label="All skills"
+              value={!chosen}
+              onChange={(isAll) => onChange({ skills: isAll ? null : [] })}
+            />
+            {chosen &&
+              skills.map(({ name, description }) => (
+                <Checkbox
+                  key={name}
+                  label={name}
+                  hint={description}
+                  value={chosen.includes(name)}
+                  onChange={(isIn) => onChange({ skills: toggled(chosen, name, isIn) })}
+                />
+              ))}
+          </div>
+        </Group>
+      )}
+      {agents.length > 0 && (
+        <Group label="Sub-agents" hint="It can hand work to these.">
+          <div className="choices">
+            {agents.map((name) => (
+              <Checkbox
+                key={name}
+                label={name}
+                value={children.includes(name)}
+                onChange={(isIn) => onChange({ agents: toggled(children, name, isIn) })}
+              />
+            ))}
+          </div>
+        </Group>
+      )}
+    </>
+  );
+}
+
+type Rule = NonNullable<Definition["approval"]>[string];
+
+function Rules({ value, onChange }: Part) {
+  const [rows, setRows] = useState(Object.entries(value.approval ?? {}));
+  function change(next: [string, Rule][]) {
+    setRows(next);
+    onChange({ approval: Object.fromEntries(next.filter(([pattern]) => pattern)) });
+  }
+  return (
+    <>
+      {rows.map(([pattern, rule], position) => (
+        <div className="row bottom rule" key={position}>
+          <TextField
+            label="Tool or pattern"
+            placeholder="jira__delete_*"
+            value={pattern}
+            onChange={(typed) => change(rows.with(position, [typed.trim(), rule]))}
+          />
+          <Select
+            label="Rule"
+            value={rule}
+            onChange={(chosen) => change(rows.with(position, [pattern, chosen as Rule]))}
+          >
+            <option value="ask">Ask</option>
+            <option value="allow">Allow</option>
+            <option value="deny">Deny</option>
+          </Select>
+          <IconButton icon={Trash2} label="Remove rule" onClick={() => change(rows.toSpliced(position, 1))} />
+        </div>
+      ))}
+      <Button icon={Plus} onClick={() => change([...rows, ["", "ask"]])}>
+        Add a rule
+      </Button>
+      <Checkbox
+        label="Ask before every call"
+        value={value.always_ask ?? false}
+        onChange={(always_ask) => onChange({ always_ask })}
+      />
+      <LinesField
+        label="Who may approve"
+        hint="Names or role:admin, one on each line. Empty means the chat's user."
+        rows={1}
+        value={value.approvers ?? []}
+        onChange={(approvers) => onChange({ approvers })}
+      />
+    </>
+  );
+}

@@ -1,0 +1,122 @@
+import type { Schemas } from "@retinue/client";
+import { useQuery } from "@tanstack/react-query";
+import { Download, Trash2 } from "lucide-react";
+import { useState } from "react";
+import { Link, useLocation } from "wouter";
+import { api } from "../app/client";
+import { queries, refresh, useMe } from "../app/queries";
+import type { Definition } from "../chat/setup";
+import { Confirm } from "../kit/Dialog";
+import { download } from "../kit/download";
+import { Menu } from "../kit/Menu";
+import { Page, Tabs } from "../kit/Page";
+import { Loaded, Notice } from "../kit/states";
+import { tell } from "../kit/toasts";
+import { AgentForm } from "./AgentForm";
+import { Versions } from "./Versions";
+
+export function chatWith(agent: string, version?: number | null): string {
+  return `/?${new URLSearchParams({ agent, ...(version ? { version: `${version}` } : {}) })}`;
+}
+
+/** The history's state may bring a definition to begin with: an imported file's, or one with a toolkit. */
+export function NewAgent() {
+  const [brought] = useState(history.state as Partial<Schemas["ReadAgentFile"]> | null);
+  const [, navigate] = useLocation();
+  async function create(body: Definition) {
+    const { name } = await api.createAgent({ body });
+    await refresh("agents");
+    navigate(`/agents/${name}`, { replace: true });
+    tell("Saved as version 1.");
+  }
+  return (
+    <Page title="New agent" back="/agents">
+      {Boolean(brought?.left_out?.length) && (
+        <Notice tone="warning">
+          Left out, since an agent that is saved here can't have them: {brought?.left_out?.join(", ")}.
+        </Notice>
+      )}
+      <AgentForm saved={brought?.definition ?? { name: "" }} isNew onSave={create} />
+    </Page>
+  );
+}
+
+export function AgentPage({ name, tab }: { name: string; tab: string | undefined }) {
+  const { user, can } = useMe();
+  const [isDeleting, setDeleting] = useState(false);
+  const [, navigate] = useLocation();
+  const queryKey = ["agents", "one", name];
+  const agent = useQuery({ queryKey, queryFn: () => api.readAgent({ name }), refetchOnWindowFocus: false, gcTime: 0 });
+  const info = agent.data;
+  const mayChange = Boolean(info && !info.read_only && can("agents") && (can("admin") || info.owner === user.name));
+  const here = `/agents/${encodeURIComponent(name)}`;
+
+  async function save(body: Definition) {
+    const latest = await api.readAgent({ name });
+    if (latest.version !== info?.version) {
+      throw new Error(
+        `${latest.author} has saved version ${latest.version} meanwhile. Copy what you need, and reload to see it.`,
+      );
+    }
+    const saved = await api.updateAgent({ name, body });
+    queries.setQueryData(queryKey, saved);
+    await refresh("agents");
+    tell(saved.version === latest.version ? "Nothing has changed." : `Saved as version ${saved.version}.`);
+  }
+  async function erase() {
+    await api.deleteAgent({ name });
+    queries.removeQueries({ queryKey: ["agents"] });
+    navigate("/agents");
+  }
+  const actions = info && !info.error && (
+    <>
+      {can("run") && (
+        <Link href={chatWith(name)} className="button primary">
+          Try it
+        </Link>
+      )}
+      <Menu
+        label="Agent actions"
+        choices={[
+          {
+            label: "Export .agent.md",
+            icon: Download,
+            action: async () => download(`${name}.agent.md`, await api.exportAgent({ name })),
+          },
+          mayChange && { label: "Delete", icon: Trash2, isDangerous: true, action: () => setDeleting(true) },
+        ]}
+      />
+    </>
+  );
+  return (
+    <Page title={name} back="/agents" actions={actions}>
+      <Loaded query={agent}>
+        {({ error, read_only, definition, version, owner }) =>
+          error ? (
+            <Notice tone="bad">{error}</Notice>
+          ) : (
+            <>
+              {!read_only && <Tabs label="Agent" tabs={{ [here]: "Definition", [`${here}/versions`]: "Versions" }} />}
+              {tab === "versions" && <Versions name={name} onRestore={mayChange ? save : undefined} />}
+              <div className="stack wide" hidden={tab === "versions"}>
+                {!mayChange && (
+                  <Notice>
+                    {read_only
+                      ? "It comes from the operator's files. Edit its file to change it."
+                      : `Only ${owner} or an admin can change it.`}
+                  </Notice>
+                )}
+                <AgentForm key={version} saved={definition} onSave={mayChange ? save : undefined} />
+              </div>
+            </>
+          )
+        }
+      </Loaded>
+      {isDeleting && (
+        <Confirm title={`Delete ${name}?`} verb="Delete" action={erase} onClose={() => setDeleting(false)}>
+          All its versions go. Its chats can still be read, and can be given another agent.
+        </Confirm>
+      )}
+    </Page>
+  );
+}

@@ -1,0 +1,30 @@
+import { useQuery } from "@tanstack/react-query";
+import { Loaded } from "../kit/states";
+import { Toasts } from "../kit/toasts";
+import { api } from "./client";
+import { Me } from "./queries";
+import { Shell } from "./Shell";
+import { SignIn } from "./SignIn";
+
+export function App() {
+  const me = useQuery({
+    queryKey: ["me"],
+    queryFn: async () => ((await api.readSignIn()).is_signed_in ? api.readIdentity() : null),
+  });
+  return (
+    <>
+      <Loaded query={me}>
+        {(identity) =>
+          identity ? (
+            <Me value={identity}>
+              <Shell key={identity.user.name} />
+            </Me>
+          ) : (
+            <SignIn />
+          )
+        }
+      </Loaded>
+      <Toasts />
+    </>
+  );
+}

@@ -1,0 +1,66 @@
+import { lazy, Suspense, useEffect, useRef, useState } from "react";
+import { Route, Switch, useLocation } from "wouter";
+import { Inbox } from "../approvals/Inbox";
+import { ChatPage } from "../chat/ChatPage";
+import { NewChat } from "../chat/NewChat";
+import { Dialog } from "../kit/Dialog";
+import { OpenDrawer, Page } from "../kit/Page";
+import { useSignal } from "../kit/signal";
+import { Boundary, Empty, Loading } from "../kit/states";
+import { isReachable } from "./client";
+import { Sidebar } from "./Sidebar";
+
+const Agents = lazy(() => import("../agents/Agents"));
+const Toolkits = lazy(() => import("../toolkits/Toolkits"));
+const Settings = lazy(() => import("../settings/Settings"));
+const Setup = lazy(() => import("../setup/Setup"));
+
+export function Shell() {
+  const [location] = useLocation();
+  const [isDrawerOpen, setDrawerOpen] = useState(false);
+  const main = useRef<HTMLElement>(null);
+  const isOnline = useSignal(isReachable);
+  const section = location.split("/")[1];
+  useEffect(() => {
+    // A link that the next page doesn't have would leave the keyboard at the top of the document.
+    if (location && document.activeElement === document.body) main.current?.focus();
+  }, [location]);
+  return (
+    <div className="shell">
+      <button type="button" className="skip button" onClick={() => main.current?.focus()}>
+        Skip to content
+      </button>
+      <Sidebar />
+      {isDrawerOpen && (
+        <Dialog title="Menu" variant="drawer" onClose={() => setDrawerOpen(false)}>
+          <Sidebar onLeave={() => setDrawerOpen(false)} />
+        </Dialog>
+      )}
+      <main ref={main} tabIndex={-1}>
+        <div role="status">
+          {!isOnline && <p className="outage">The server can't be reached. Nothing is lost; reconnecting…</p>}
+        </div>
+        <OpenDrawer value={() => setDrawerOpen(true)}>
+          <Boundary key={section}>
+            <Suspense fallback={<Loading />}>
+              <Switch>
+                <Route path="/" component={NewChat} />
+                <Route path="/chat/:id">{({ id }) => <ChatPage key={id} id={id} />}</Route>
+                <Route path="/approvals" component={Inbox} />
+                <Route path="/agents/*?" component={Agents} />
+                <Route path="/toolkits/*?" component={Toolkits} />
+                <Route path="/settings/:tab?" component={Settings} />
+                <Route path="/setup" component={Setup} />
+                <Route>
+                  <Page title="Not found">
+                    <Empty title="There is no such page">Choose one from the menu.</Empty>
+                  </Page>
+                </Route>
+              </Switch>
+            </Suspense>
+          </Boundary>
+        </OpenDrawer>
+      </main>
+    </div>
+  );
+}

@@ -1,0 +1,55 @@
+/** What several views read. */
+
+import { all, type Schemas } from "@retinue/client";
+import { MutationCache, QueryCache, QueryClient, useQuery } from "@tanstack/react-query";
+import { createContext, use } from "react";
+import { api, hasStatus } from "./client";
+
+export function noticeSignOut(error: unknown): void {
+  if (hasStatus(error, 401)) void refresh("me");
+}
+
+// The client retries by itself, and a server on this machine answers while the browser is "offline".
+export const queries = new QueryClient({
+  queryCache: new QueryCache({ onError: (error, query) => query.queryKey[0] !== "me" && noticeSignOut(error) }),
+  mutationCache: new MutationCache({ onError: noticeSignOut }),
+  defaultOptions: {
+    queries: { retry: false, networkMode: "always", staleTime: 2000 },
+    mutations: { networkMode: "always" },
+  },
+});
+
+export async function refresh(...names: string[]): Promise<void> {
+  await Promise.all(names.map((name) => queries.invalidateQueries({ queryKey: [name] })));
+}
+
+export const Me = createContext<Schemas["Identity"] | null>(null);
+
+export function useMe() {
+  const me = use(Me);
+  if (!me) throw new Error("This view needs a signed-in user.");
+  return { ...me, can: (scope: (typeof me.scopes)[number]) => me.scopes.includes(scope) };
+}
+
+const SLOW = { staleTime: 60_000 }; // these ask other services
+
+export const useServer = () => useQuery({ queryKey: ["server"], queryFn: () => api.readServer() });
+export const useModels = () => useQuery({ queryKey: ["models"], queryFn: () => api.listModels(), ...SLOW });
+export const useSkills = () => useQuery({ queryKey: ["skills"], queryFn: async () => (await api.listSkills()).items });
+export const useToolsets = () =>
+  useQuery({ queryKey: ["toolsets"], queryFn: async () => (await api.listTools()).items, ...SLOW });
+export const useToolkits = () =>
+  useQuery({ queryKey: ["toolkits"], queryFn: async () => (await api.listToolkits()).items, ...SLOW });
+export const useConnectors = () =>
+  useQuery({ queryKey: ["connectors"], queryFn: async () => (await api.listConnectors()).items });
+export const useAgents = () =>
+  useQuery({ queryKey: ["agents"], queryFn: () => all((cursor) => api.listAgents({ cursor })) });
+
+// Lists are polled: a browser has six connections to a server for all its tabs, too few for more streams.
+export const useApprovals = () =>
+  useQuery({
+    queryKey: ["approvals"],
+    queryFn: () => all((cursor) => api.listApprovals({ cursor, limit: 1000 })),
+    refetchInterval: () => (document.hidden ? 20_000 : 3000),
+    refetchIntervalInBackground: true,
+  });

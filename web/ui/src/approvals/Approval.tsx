@@ -1,0 +1,164 @@
+import type { EventOf, Schemas } from "@retinue/client";
+import { useQuery } from "@tanstack/react-query";
+import { Hand, TriangleAlert } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import { api, hasStatus } from "../app/client";
+import { refresh } from "../app/queries";
+import { Button } from "../kit/buttons";
+import { fromNow, json, moment, plainly } from "../kit/format";
+import { Checkbox, Form, JsonField, TextArea, TextField } from "../kit/forms";
+import { Failure, Notice } from "../kit/states";
+import { Arguments, Diff } from "../kit/text";
+import { tell } from "../kit/toasts";
+
+interface Props {
+  sessionId: string;
+  call: EventOf<"tool.waiting">;
+  mayApprove: boolean;
+  /** Where it comes from. */
+  children?: ReactNode;
+}
+
+export function Approval({ sessionId, call, mayApprove, children }: Props) {
+  const [mode, setMode] = useState<"edit" | "deny">();
+  const [values, setValues] = useState(call.arguments);
+  const [reason, setReason] = useState("");
+  const [always, setAlways] = useState(false);
+  const path = { session_id: sessionId, call_id: call.call_id };
+  // It is read again only on approval, so that what a person is reading doesn't change under them.
+  const preview = useQuery({
+    queryKey: ["preview", sessionId, call.call_id],
+    queryFn: async () => (await api.previewCall(path)).text,
+    enabled: mayApprove,
+    staleTime: Infinity,
+    gcTime: 0,
+  });
+  const back = () => setMode(undefined);
+
+  async function answer(body: Schemas["Answer"]) {
+    try {
+      await api.answerCall({ ...path, body });
+    } catch (error) {
+      if (!hasStatus(error, 409)) throw error;
+      tell(error.detail, true); // someone else was quicker, and this card is about to go
+    }
+    await refresh("approvals", "sessions");
+  }
+  async function approve() {
+    if (preview.isPending) throw new Error("What this call would do is still being worked out. Try again in a moment.");
+    if (preview.data && (await preview.refetch()).data !== preview.data) {
+      throw new Error("What this call would do has changed since it was shown. Read it again before you approve.");
+    }
+    await answer({ approve: true, always });
+  }
+  async function approveEdited() {
+    if (hasRoundedNumber(values))
+      throw new Error("A number here is too long for a browser to keep exact. Deny the call, and say what to change.");
+    await answer({ approve: true, arguments: values });
+  }
+
+  return (
+    <section className={`card approval stack ${call.doubt ? "doubtful" : ""}`} aria-label={`Approval of ${call.name}`}>
+      <div className="row">
+        {call.doubt ? <TriangleAlert className="warning" /> : <Hand className="warning" />}
+        <strong className="grow">
+          Run <code>{call.name}</code>?
+        </strong>
+        <span className="hint" title={moment(call.expires_at)}>
+          Expires {fromNow(call.expires_at)}
+        </span>
+      </div>
+      {children}
+      {call.doubt && (
+        <Notice tone="warning">
+          <strong>This may repeat an action.</strong> {plainly(call.doubt)}
+        </Notice>
+      )}
+      {mode !== "edit" && <Arguments values={call.arguments} />}
+      {hasRoundedNumber(call.arguments) && (
+        <Notice tone="warning">A very long number is shown rounded. The call itself has the exact one.</Notice>
+      )}
+      {mode !== "edit" && preview.data && <Diff label="What it would do" text={preview.data} />}
+      {preview.error && !hasStatus(preview.error, 404, 409) && (
+        <Failure error={preview.error} retry={preview.refetch} />
+      )}
+      {!mayApprove ? (
+        <p className="hint">Waiting for {call.approvers.at(-1)?.join(" or ") ?? "the chat's user"} to decide.</p>
+      ) : mode === "deny" ? (
+        <Form key={mode} submit="Deny" isDangerous action={() => answer({ approve: false, reason })} onCancel={back}>
+          <TextField label="Reason" hint="The agent is told this." value={reason} onChange={setReason} autoFocus />
+        </Form>
+      ) : mode === "edit" ? (
+        <Form key={mode} submit="Approve with changes" action={approveEdited} onCancel={back}>
+          <ArgumentFields original={call.arguments} values={values} onChange={setValues} />
+        </Form>
+      ) : (
+        <Form
+          submit="Approve"
+          action={approve}
+          beside={
+            <>
+              <Button onClick={() => setMode("edit")}>Edit</Button>
+              <Button onClick={() => setMode("deny")}>Deny…</Button>
+            </>
+          }
+        >
+          {!call.doubt && (
+            <Checkbox label="Allow this tool for the rest of the chat" value={always} onChange={setAlways} />
+          )}
+        </Form>
+      )}
+    </section>
+  );
+}
+
+type Values = Record<string, unknown>;
+
+function ArgumentFields({
+  original,
+  values,
+  onChange,
+}: {
+  original: Values;
+  values: Values;
+  onChange(values: Values): void;
+}) {
+  const names = Object.keys(original);
+  const [isRaw, setRaw] = useState(!names.length);
+  if (isRaw)
+    return (
+      <JsonField
+        label="Arguments"
+        rows={6}
+        required
+        autoFocus
+        value={values}
+        onChange={(value) => onChange((value ?? {}) as Values)}
+      />
+    );
+  return (
+    <>
+      {names.map((name, position) => {
+        const common = {
+          label: plainly(name),
+          autoFocus: position === 0,
+          onChange: (value: unknown) => onChange({ ...values, [name]: value }),
+        };
+        const rows = Math.min(json(original[name]).split(/\n|\\n/).length, 12);
+        return typeof original[name] === "string" ? (
+          <TextArea key={name} {...common} rows={rows} value={`${values[name] ?? ""}`} />
+        ) : (
+          <JsonField key={name} {...common} rows={rows} value={values[name]} />
+        );
+      })}
+      <Button tone="quiet" onClick={() => setRaw(true)}>
+        Edit as JSON, to add or remove one
+      </Button>
+    </>
+  );
+}
+
+function hasRoundedNumber(value: unknown): boolean {
+  if (typeof value === "number") return Number.isInteger(value) && !Number.isSafeInteger(value);
+  return typeof value === "object" && value !== null && Object.values(value).some(hasRoundedNumber);
+}

@@ -1,0 +1,51 @@
+import { ShieldCheck } from "lucide-react";
+import { useState } from "react";
+import { Link } from "wouter";
+import { useApprovals, useMe } from "../app/queries";
+import { Button } from "../kit/buttons";
+import { fromNow } from "../kit/format";
+import { Page } from "../kit/Page";
+import { Empty, Loaded } from "../kit/states";
+import { Approval } from "./Approval";
+
+const PAGE = 20;
+
+export function Inbox() {
+  const { user } = useMe();
+  const [most, setMost] = useState(PAGE);
+  return (
+    <Page title="Approvals">
+      <Loaded query={useApprovals()}>
+        {(waiting) => (
+          <>
+            {!waiting.length && (
+              <Empty icon={ShieldCheck} title="Nothing waits for you">
+                When an agent wants to do something that needs a person, it shows here and in its chat.
+              </Empty>
+            )}
+            {waiting.slice(0, most).map(({ session_id, title, agent, user: whose, call, may_approve }) => (
+              <Approval
+                key={`${session_id} ${call.call_id}`}
+                sessionId={session_id}
+                call={call}
+                mayApprove={may_approve}
+              >
+                <p className="hint">
+                  {agent} asked {call.time && fromNow(call.time)} in{" "}
+                  {(whose ?? "owner") === user.name ? (
+                    <Link href={`/chat/${session_id}`}>{title || "a chat"}</Link>
+                  ) : (
+                    `${whose ?? "owner"}'s chat “${title}”`
+                  )}
+                </p>
+              </Approval>
+            ))}
+            {waiting.length > most && (
+              <Button onClick={() => setMost(most + PAGE)}>Show more of {waiting.length}</Button>
+            )}
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}

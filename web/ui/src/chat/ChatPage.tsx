@@ -1,0 +1,158 @@
+import type { Schemas } from "@retinue/client";
+import { useQuery } from "@tanstack/react-query";
+import { Braces, MessageSquareOff } from "lucide-react";
+import { useEffect, useMemo, useState } from "react";
+import { Link, useLocation } from "wouter";
+import { api, hasStatus } from "../app/client";
+import { refresh, useMe } from "../app/queries";
+import { Button, IconButton } from "../kit/buttons";
+import { Dialog } from "../kit/Dialog";
+import { json, spending, tokensOf } from "../kit/format";
+import { Bar, Page } from "../kit/Page";
+import { useSignal } from "../kit/signal";
+import { Empty, Failure, Loaded, Loading, Notice } from "../kit/states";
+import { Verbatim } from "../kit/text";
+import { Composer } from "./Composer";
+import { Chat } from "./context";
+import { Conversation } from "./conversation";
+import { SessionMenu } from "./SessionMenu";
+import { SetupButton } from "./SetupButton";
+import { type Setup, sessionFields } from "./setup";
+import { Transcript } from "./Transcript";
+import { isOver } from "./turns";
+import { Welcome } from "./Welcome";
+
+/** A hidden tab gives up its stream, since a browser allows only six for all tabs together. */
+function useConversation(id: string) {
+  const [tries, setTries] = useState(0);
+  // biome-ignore lint/correctness/useExhaustiveDependencies: another try starts afresh
+  const conversation = useMemo(() => new Conversation(id), [id, tries]);
+  useEffect(() => {
+    let following: AbortController | undefined;
+    function follow() {
+      following?.abort();
+      following = new AbortController();
+      if (!document.hidden) void conversation.follow(following.signal);
+    }
+    follow();
+    document.addEventListener("visibilitychange", follow);
+    return () => {
+      document.removeEventListener("visibilitychange", follow);
+      following?.abort();
+    };
+  }, [conversation]);
+  return { ...useSignal(conversation.view), conversation, retry: () => setTries(tries + 1) };
+}
+
+export function ChatPage({ id }: { id: string }) {
+  const { user, can } = useMe();
+  const { turns, hasOlder, error, conversation, retry } = useConversation(id);
+  const [isStateOpen, setStateOpen] = useState(false);
+  const [, navigate] = useLocation();
+  const path = { session_id: id };
+  const enabled = turns !== undefined;
+  const info = useQuery({
+    queryKey: ["session", id],
+    queryFn: () => api.readSession(path),
+    enabled,
+    refetchInterval: 5000,
+  }).data;
+  const settings = useQuery({
+    queryKey: ["session settings", id],
+    queryFn: () => api.readSessionSettings(path),
+    enabled,
+  }).data;
+  const isOwn = info !== undefined && (info.user ?? "owner") === user.name && can("run");
+  const chat = useMemo(() => ({ id, isOwn }), [id, isOwn]);
+
+  if (hasStatus(error, 403, 404)) {
+    return (
+      <Page title="Chat">
+        <Empty icon={MessageSquareOff} title="This chat isn't here">
+          It has been deleted, or isn't shared with you. If you were asked to approve something in it, that is under{" "}
+          <Link href="/approvals">Approvals</Link>.
+        </Empty>
+      </Page>
+    );
+  }
+  const definition = (settings?.definition ?? {}) as Schemas["AgentSpec"];
+  const setup: Setup | undefined = settings && { agent: settings.agent, version: settings.version, changes: {} };
+
+  async function change(chosen: Setup) {
+    const isOther = chosen.agent !== setup?.agent || chosen.version !== setup.version;
+    await api.changeSession({ ...path, body: isOther ? sessionFields(chosen) : { changes: chosen.changes } });
+    await refresh("session", "session settings");
+  }
+  const send = (content: Schemas["NewMessage"]["content"], idempotencyKey?: string) =>
+    api.sendMessage({ ...path, body: { content } }, { idempotencyKey });
+
+  return (
+    <Chat value={chat}>
+      <Bar
+        title={info ? info.title || "New chat" : "Chat"}
+        actions={
+          info && (
+            <>
+              {tokensOf(info.usage) > 0 && <span className="hint roomy">{spending(info.usage)}</span>}
+              <IconButton icon={Braces} label="State" onClick={() => setStateOpen(true)} />
+              <SessionMenu session={info} />
+            </>
+          )
+        }
+      />
+      {!turns ? (
+        <div className="scroller">
+          <div className="page">{error ? <Failure error={error} retry={retry} /> : <Loading />}</div>
+        </div>
+      ) : turns.length ? (
+        <Transcript turns={turns} loadOlder={hasOlder ? () => conversation.loadOlder() : undefined} />
+      ) : (
+        <Welcome definition={definition} onStart={isOwn ? send : undefined} />
+      )}
+      {isOwn && turns && (
+        <Composer
+          draftId={id}
+          skills={definition.skills}
+          onSend={send}
+          onStop={turns.some((turn) => !isOver(turn.status)) ? () => api.stop(path) : undefined}
+        >
+          {setup && <SetupButton setup={setup} current={definition} onChange={change} />}
+        </Composer>
+      )}
+      {info && turns && !isOwn && (
+        <div className="dock">
+          <Notice
+            action={
+              can("run") && (
+                <Button onClick={async () => navigate(`/chat/${(await api.branchSession(path)).id}`)}>Branch</Button>
+              )
+            }
+          >
+            This is {info.user ?? "owner"}'s chat. You can read it
+            {can("run") && ", or carry on in a branch of your own"}.
+          </Notice>
+        </div>
+      )}
+      {isStateOpen && <StateDialog id={id} onClose={() => setStateOpen(false)} />}
+    </Chat>
+  );
+}
+
+function StateDialog({ id, onClose }: { id: string; onClose(): void }) {
+  const state = useQuery({ queryKey: ["state", id], queryFn: () => api.readState({ session_id: id }), staleTime: 0 });
+  return (
+    <Dialog title="Structured state" onClose={onClose}>
+      <Loaded query={state}>
+        {(values) =>
+          Object.keys(values).length ? (
+            <Verbatim label="State" text={json(values)} />
+          ) : (
+            <Empty title="No state">
+              An agent that has a state, or a tool that sets one, keeps it here between turns.
+            </Empty>
+          )
+        }
+      </Loaded>
+    </Dialog>
+  );
+}

@@ -1,0 +1,100 @@
+import type { Schemas } from "@retinue/client";
+import { keepPreviousData, useInfiniteQuery } from "@tanstack/react-query";
+import { CircleAlert, CirclePause, Hand, Search, Users } from "lucide-react";
+import { useState } from "react";
+import { Link, useLocation } from "wouter";
+import { api } from "../app/client";
+import { Button, IconButton } from "../kit/buttons";
+import { Loaded, Spinner } from "../kit/states";
+import { useSettled } from "../kit/useSettled";
+
+type Session = Schemas["SessionInfo"];
+
+const MARKS: Partial<Record<Session["status"], [string, React.ReactNode]>> = {
+  running: ["Running", <Spinner key="" />],
+  queued: ["Queued", <Spinner key="" />],
+  waiting: ["Waiting", <Hand key="" className="warning" />],
+  failed: ["Failed", <CircleAlert key="" className="bad" />],
+  interrupted: ["Interrupted", <CirclePause key="" />],
+};
+
+export function SessionList({ onLeave }: { onLeave?: (() => void) | undefined }) {
+  const [typed, setTyped] = useState("");
+  const [shared, setShared] = useState(false);
+  const [location] = useLocation();
+  const q = useSettled(typed.trim());
+  const list = useInfiniteQuery({
+    queryKey: ["sessions", q, shared],
+    queryFn: ({ pageParam }) => api.listSessions({ q, shared, limit: 30, cursor: pageParam }),
+    initialPageParam: null as string | null,
+    getNextPageParam: (page) => page.next,
+    select: ({ pages }) => [...new Map(pages.flatMap((page) => page.items).map((each) => [each.id, each])).values()],
+    placeholderData: keepPreviousData,
+    refetchInterval: q ? 15_000 : 3000,
+  });
+  const nothing = q ? "No chat has those words." : shared ? "Nobody has shared a chat with you." : "No chats yet.";
+  return (
+    <div className="sessions">
+      <div className="row tight">
+        <label className="search grow">
+          <Search />
+          <input
+            type="search"
+            aria-label="Search chats"
+            placeholder={shared ? "Search shared chats" : "Search chats"}
+            maxLength={1000}
+            value={typed}
+            onChange={({ target }) => setTyped(target.value)}
+          />
+        </label>
+        <IconButton icon={Users} label="Shared with me" aria-pressed={shared} onClick={() => setShared(!shared)} />
+      </div>
+      <div className="scroller">
+        <Loaded query={list}>
+          {(sessions) =>
+            sessions.length ? (
+              <ul aria-label={shared ? "Shared chats" : "Chats"}>
+                {sessions.map((session, position) => {
+                  const href = `/chat/${session.id}`;
+                  const [status, mark] = MARKS[session.status] ?? [];
+                  const period = periodOf(session);
+                  const before = sessions[position - 1];
+                  return (
+                    <li key={session.id}>
+                      {(!before || periodOf(before) !== period) && <div className="period">{period}</div>}
+                      <Link
+                        href={href}
+                        onClick={onLeave}
+                        className="place"
+                        aria-current={location === href ? "page" : undefined}
+                      >
+                        <span className="grow clip">{session.title || "New chat"}</span>
+                        {mark && (
+                          <span role="img" aria-label={status} title={status}>
+                            {mark}
+                          </span>
+                        )}
+                      </Link>
+                    </li>
+                  );
+                })}
+              </ul>
+            ) : (
+              <p className="period">{nothing}</p>
+            )
+          }
+        </Loaded>
+        {list.hasNextPage && (
+          <Button tone="quiet" onClick={() => list.fetchNextPage()}>
+            Older chats
+          </Button>
+        )}
+      </div>
+    </div>
+  );
+}
+
+function periodOf({ updated_at }: Session): string {
+  const days = Math.ceil((new Date().setHours(0, 0, 0, 0) - Date.parse(updated_at)) / 86_400_000);
+  return days <= 0 ? "Today" : days === 1 ? "Yesterday" : days <= 7 ? "Last 7 days" : "Earlier";
+}

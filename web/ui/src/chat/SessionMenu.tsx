@@ -1,0 +1,114 @@
+import type { Schemas } from "@retinue/client";
+import { useQuery } from "@tanstack/react-query";
+import { FileJson, FileText, Pencil, Share2, Trash2 } from "lucide-react";
+import { use, useState } from "react";
+import { useLocation } from "wouter";
+import { api, client, root } from "../app/client";
+import { refresh } from "../app/queries";
+import { Confirm, Dialog } from "../kit/Dialog";
+import { download } from "../kit/download";
+import { json } from "../kit/format";
+import { Checkbox, Form, TextField } from "../kit/forms";
+import { Menu } from "../kit/Menu";
+import { Loaded } from "../kit/states";
+import { Secret } from "../kit/text";
+import { Chat } from "./context";
+import { asMarkdown } from "./export";
+
+export function SessionMenu({ session }: { session: Schemas["SessionInfo"] }) {
+  const { isOwn } = use(Chat);
+  const [open, setOpen] = useState<"rename" | "share" | "delete">();
+  const [title, setTitle] = useState("");
+  const [, navigate] = useLocation();
+  const path = { session_id: session.id };
+  const close = () => setOpen(undefined);
+  const file =
+    session.title
+      .replace(/[^\p{L}\p{N}]+/gu, "-")
+      .replace(/^-|-$/g, "")
+      .slice(0, 60) || "chat";
+
+  async function rename() {
+    await api.changeSession({ ...path, body: { title } });
+    await refresh("session", "sessions");
+  }
+  async function erase() {
+    await api.deleteSession(path);
+    navigate("/");
+    await refresh("sessions", "approvals");
+  }
+  function askForTitle() {
+    setTitle(session.title);
+    setOpen("rename");
+  }
+  return (
+    <>
+      <Menu
+        label="Chat actions"
+        choices={[
+          isOwn && { label: "Rename", icon: Pencil, action: askForTitle },
+          isOwn && { label: "Share", icon: Share2, action: () => setOpen("share") },
+          {
+            label: "Export as Markdown",
+            icon: FileText,
+            action: async () =>
+              download(`${file}.md`, asMarkdown(session.title, await client.view(session.id).history())),
+          },
+          {
+            label: "Export as JSON",
+            icon: FileJson,
+            action: async () => download(`${file}.json`, json(await api.exportSession(path))),
+          },
+          isOwn && { label: "Delete", icon: Trash2, isDangerous: true, action: () => setOpen("delete") },
+        ]}
+      />
+      {open === "rename" && (
+        <Dialog title="Rename chat" onClose={close}>
+          <Form submit="Rename" action={rename} onDone={close} onCancel={close}>
+            <TextField label="Title" value={title} onChange={setTitle} required />
+          </Form>
+        </Dialog>
+      )}
+      {open === "share" && <ShareDialog id={session.id} onClose={close} />}
+      {open === "delete" && (
+        <Confirm title="Delete this chat?" verb="Delete" action={erase} onClose={close}>
+          Its tasks are stopped, and its messages and files are erased for good.
+        </Confirm>
+      )}
+    </>
+  );
+}
+
+function ShareDialog({ id, onClose }: { id: string; onClose(): void }) {
+  const shares = useQuery({ queryKey: ["shares", id], queryFn: () => api.readShares({ session_id: id }), gcTime: 0 });
+  const [typed, setTyped] = useState<string>();
+  const [everyone, setEveryone] = useState<boolean>();
+  return (
+    <Dialog title="Share chat" onClose={onClose}>
+      <Loaded query={shares}>
+        {({ users }) => {
+          const names = typed ?? users.filter((name) => name !== "*").join(", ");
+          const isOpenToAll = everyone ?? users.includes("*");
+          const chosen = [...names.split(/[\s,]+/).filter(Boolean), ...(isOpenToAll ? ["*"] : [])];
+          return (
+            <Form
+              submit="Save"
+              action={() => api.shareSession({ session_id: id, body: { users: chosen } })}
+              onDone={onClose}
+              onCancel={onClose}
+            >
+              <TextField
+                label="People"
+                hint="Names, with commas between. They can read it and branch from it."
+                value={names}
+                onChange={setTyped}
+              />
+              <Checkbox label="Everyone who can sign in" value={isOpenToAll} onChange={setEveryone} />
+              <Secret label="Link" value={new URL(`chat/${id}`, root).href} />
+            </Form>
+          );
+        }}
+      </Loaded>
+    </Dialog>
+  );
+}

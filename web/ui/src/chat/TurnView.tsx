@@ -1,0 +1,157 @@
+import { all, type Schemas } from "@retinue/client";
+import { useQuery } from "@tanstack/react-query";
+import { GitBranch, Pencil, RotateCcw } from "lucide-react";
+import { memo, use, useState } from "react";
+import { useLocation } from "wouter";
+import { api } from "../app/client";
+import { refresh, useMe } from "../app/queries";
+import { Button, CopyButton, IconButton } from "../kit/buttons";
+import { Fold } from "../kit/Fold";
+import { duration, json, plural, spending, tokensOf } from "../kit/format";
+import { Form, TextArea } from "../kit/forms";
+import { Badge, Loaded, Loading, Notice } from "../kit/states";
+import { Markdown } from "../markdown/Markdown";
+import { Attachments } from "./Attachments";
+import { Chat } from "./context";
+import type { Turn } from "./conversation";
+import { RunView } from "./RunView";
+import { ReadAloud } from "./speech";
+import { Steps, textOf } from "./turns";
+
+export const TurnView = memo(({ turn, isLast }: { turn: Turn; version: number | undefined; isLast: boolean }) => {
+  const { summary, steps } = turn;
+  const end = summary ?? steps?.root.end;
+  const answer = answerOf(end?.output);
+  const newest = steps?.root.steps.at(-1);
+  const isThinking = !end && !steps?.root.draft && !steps?.calls.some((call) => !call.result);
+  return (
+    <article className={isLast ? "turn last" : "turn"}>
+      <Question turn={turn} />
+      <div className="answer stack">
+        {summary && <PastSteps summary={summary} />}
+        {summary && answer && <Markdown text={answer} />}
+        {steps && <RunView run={steps.root} />}
+        {steps && answer && (newest?.kind !== "reply" || !newest.text) && <Markdown text={answer} />}
+        {isThinking && <Loading>{turn.status === "queued" ? "Queued" : "Working…"}</Loading>}
+        {end && <Ending turn={turn} end={end} answer={answer} />}
+      </div>
+    </article>
+  );
+});
+
+function answerOf(output: unknown): string {
+  if (output === null || output === undefined) return "";
+  return typeof output === "string" ? output : `\`\`\`json\n${json(output)}\n\`\`\``;
+}
+
+function Question({ turn: { content, task_id } }: { turn: Turn }) {
+  const { id, isOwn } = use(Chat);
+  const [edited, setEdited] = useState<string>();
+  const text = textOf(content);
+  const close = () => setEdited(undefined);
+  if (edited !== undefined) {
+    const others = (typeof content === "string" ? [] : content).flatMap(({ type, file_id, url }): Part[] =>
+      file_id ? [{ type: "file", id: file_id }] : type === "image" && url ? [{ type, url }] : [],
+    );
+    const body = { task_id, content: others.length ? [{ type: "text" as const, text: edited }, ...others] : edited };
+    return (
+      <Form
+        className="card"
+        submit="Send"
+        action={() => api.editMessage({ session_id: id, body })}
+        onDone={close}
+        onCancel={close}
+      >
+        <TextArea
+          label="Edit message"
+          hint="The conversation goes on from here. What tools have done stays done."
+          value={edited}
+          onChange={setEdited}
+          autoFocus
+        />
+      </Form>
+    );
+  }
+  return (
+    <div className="question">
+      <Attachments content={content} />
+      {text && <div className="bubble">{text}</div>}
+      <div className="row tight actions">
+        <CopyButton text={text} label="Copy message" />
+        {isOwn && <IconButton icon={Pencil} label="Edit" onClick={() => setEdited(text)} />}
+      </div>
+    </div>
+  );
+}
+
+type Part = Schemas["FilePart"] | Schemas["ImagePart"];
+
+function PastSteps({ summary }: { summary: Schemas["Turn"] }) {
+  const { calls, unknown_calls } = summary;
+  return (
+    <Fold
+      className="aside"
+      summary={
+        <>
+          {calls ? plural(calls, "tool call") : "Steps"}
+          {unknown_calls > 0 && <Badge tone="warning">{unknown_calls} with unknown outcome</Badge>}
+        </>
+      }
+    >
+      <LoadedSteps summary={summary} />
+    </Fold>
+  );
+}
+
+function LoadedSteps({ summary: { task_id, output } }: { summary: Schemas["Turn"] }) {
+  const { id } = use(Chat);
+  const steps = useQuery({
+    queryKey: ["steps", id, task_id],
+    queryFn: async () => new Steps(task_id, await all((cursor) => api.readSteps({ session_id: id, task_id, cursor }))),
+    staleTime: Infinity,
+  });
+  return (
+    <Loaded query={steps}>
+      {({ root }) => {
+        const last = root.steps.at(-1);
+        const isAnswer = last?.kind === "reply" && last.text === output; // which is shown below already
+        if (isAnswer && root.steps.length === 1 && !last.reasoning) return <p className="hint">It answered at once.</p>;
+        return <RunView run={isAnswer ? { ...root, steps: root.steps.with(-1, { ...last, text: "" }) } : root} />;
+      }}
+    </Loaded>
+  );
+}
+
+function Ending(props: { turn: Turn; end: Schemas["Turn"] | Schemas["TaskFinished"]; answer: string }) {
+  const { turn, end, answer } = props;
+  const { id, isOwn } = use(Chat);
+  const { can } = useMe();
+  const [, navigate] = useLocation();
+  const target = { session_id: id, body: { task_id: turn.task_id } };
+  const retry = () => api.retryMessage(target);
+  async function branch() {
+    navigate(`/chat/${(await api.branchSession(target)).id}`);
+    await refresh("sessions");
+  }
+  const seconds = "seconds" in end ? end.seconds : 0;
+  const facts = [tokensOf(end.usage) > 0 && spending(end.usage), seconds > 0 && duration(seconds * 1000)];
+  return (
+    <>
+      {end.status === "failed" && (
+        <Notice tone="bad" action={isOwn && <Button onClick={retry}>Try again</Button>}>
+          {end.error}
+        </Notice>
+      )}
+      {end.status === "stopped" && <p className="hint">Stopped.</p>}
+      <div className="row tight actions">
+        {answer && <CopyButton text={answer} label="Copy answer" />}
+        {answer && <ReadAloud text={answer} />}
+        {isOwn && <IconButton icon={RotateCcw} label="Retry" onClick={retry} />}
+        {can("run") && <IconButton icon={GitBranch} label="Branch from here" onClick={branch} />}
+        <span className="hint" title={`${end.usage.input_tokens} in, ${end.usage.output_tokens} out`}>
+          {facts.filter(Boolean).join(" · ")}
+        </span>
+      </div>
+    </>
+  );
+}

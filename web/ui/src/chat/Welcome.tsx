@@ -1,0 +1,34 @@
+import type { ReactNode } from "react";
+import mark from "../app/mark.svg";
+import { Button } from "../kit/buttons";
+import { Markdown } from "../markdown/Markdown";
+import { type Definition, NO_AGENT } from "./setup";
+
+interface Props {
+  definition: Definition;
+  onStart: ((text: string) => Promise<unknown>) | undefined;
+  children?: ReactNode;
+}
+
+export function Welcome({ definition, onStart, children }: Props) {
+  const { name = NO_AGENT, description, welcome_message, conversation_starters = [] } = definition;
+  return (
+    <div className="scroller">
+      <div className="page welcome">
+        <img src={mark} alt="" width={40} height={40} />
+        <h2>{[NO_AGENT, "default"].includes(name) ? "What shall we work on?" : name}</h2>
+        {welcome_message ? <Markdown text={welcome_message} /> : description && <p className="hint">{description}</p>}
+        {onStart && (
+          <div className="starters">
+            {[...new Set(conversation_starters)].map((starter) => (
+              <Button key={starter} onClick={() => onStart(starter)}>
+                {starter}
+              </Button>
+            ))}
+          </div>
+        )}
+        {children}
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,20 @@
+import { useEffect, useEffectEvent, useState } from "react";
+
+/** Files may be dropped anywhere on the page. Returns whether some are being held over it. */
+export function useDroppedFiles(onDrop: (files: File[]) => unknown): boolean {
+  const [isDragging, setDragging] = useState(false);
+  const onDrag = useEffectEvent((event: DragEvent) => {
+    if (!event.dataTransfer?.types.includes("Files")) return;
+    event.preventDefault();
+    setDragging(event.type === "dragover");
+    if (event.type === "drop") onDrop([...event.dataTransfer.files]);
+  });
+  useEffect(() => {
+    const listening = new AbortController();
+    for (const type of ["dragover", "dragleave", "drop"] as const) {
+      addEventListener(type, (event) => onDrag(event), { signal: listening.signal });
+    }
+    return () => listening.abort();
+  }, []);
+  return isDragging;
+}

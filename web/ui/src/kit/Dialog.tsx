@@ -1,0 +1,49 @@
+import { X } from "lucide-react";
+import { type ReactNode, useId, useLayoutEffect, useRef } from "react";
+import { IconButton } from "./buttons";
+import { Form } from "./forms";
+
+interface Props {
+  title: string;
+  onClose(): void;
+  variant?: "wide" | "drawer";
+  children: ReactNode;
+}
+
+/** It is open for as long as it is rendered. The browser keeps the focus inside, and gives it back. */
+export function Dialog({ title, onClose, variant, children }: Props) {
+  const element = useRef<HTMLDialogElement>(null);
+  const id = useId();
+  useLayoutEffect(() => {
+    const dialog = element.current;
+    dialog?.showModal();
+    if (variant !== "drawer") dialog?.querySelector<HTMLElement>("input, textarea, select")?.focus();
+    return () => dialog?.close();
+  }, [variant]);
+  return (
+    // biome-ignore lint/a11y/useKeyWithClickEvents: Escape does what a click beside the drawer does
+    <dialog
+      ref={element}
+      className={variant}
+      aria-labelledby={id}
+      onClose={({ target }) => target === element.current && onClose()}
+      onClick={({ target }) => variant === "drawer" && target === element.current && onClose()}
+    >
+      <div className="head">
+        <h2 id={id}>{title}</h2>
+        <IconButton icon={X} label="Close" onClick={onClose} />
+      </div>
+      <div className="body stack">{children}</div>
+    </dialog>
+  );
+}
+
+export function Confirm(props: Props & { verb: string; action(): Promise<unknown> }) {
+  return (
+    <Dialog title={props.title} onClose={props.onClose}>
+      <Form submit={props.verb} isDangerous action={props.action} onDone={props.onClose} onCancel={props.onClose}>
+        <p>{props.children}</p>
+      </Form>
+    </Dialog>
+  );
+}

@@ -1,0 +1,60 @@
+import { Check, Copy, type LucideIcon } from "lucide-react";
+import { type ComponentProps, useState } from "react";
+import { complain } from "./toasts";
+
+interface Props extends Omit<ComponentProps<"button">, "onClick"> {
+  /** While a promise is pending, further clicks do nothing. Its failure is shown. */
+  onClick?: () => unknown;
+}
+
+function Acting({ onClick, ...rest }: Props) {
+  const [isBusy, setBusy] = useState(false);
+  async function act() {
+    if (isBusy) return;
+    try {
+      const work = onClick?.();
+      if (!(work instanceof Promise)) return;
+      setBusy(true);
+      await work;
+    } catch (error) {
+      complain(error);
+    }
+    setBusy(false);
+  }
+  return <button type="button" aria-busy={isBusy || undefined} onClick={act} {...rest} />;
+}
+
+export function Button(props: Props & { tone?: "primary" | "danger" | "quiet"; icon?: LucideIcon }) {
+  const { tone, icon: Icon, children, ...rest } = props;
+  return (
+    <Acting className={`button ${tone ?? ""}`} {...rest}>
+      {Icon && <Icon />}
+      {children}
+    </Acting>
+  );
+}
+
+export function IconButton({
+  icon: Icon,
+  label,
+  className = "",
+  ...rest
+}: Props & { icon: LucideIcon; label: string }) {
+  return (
+    <Acting className={`icon ${className}`} aria-label={label} title={label} {...rest}>
+      <Icon />
+    </Acting>
+  );
+}
+
+export function CopyButton({ text, label = "Copy" }: { text: string; label?: string }) {
+  const [isDone, setDone] = useState(false);
+  async function copy() {
+    if (!navigator.clipboard)
+      throw new Error("A browser copies only over HTTPS or on localhost. Select the text instead.");
+    await navigator.clipboard.writeText(text);
+    setDone(true);
+    setTimeout(() => setDone(false), 1500);
+  }
+  return <IconButton icon={isDone ? Check : Copy} label={isDone ? "Copied" : label} onClick={copy} />;
+}

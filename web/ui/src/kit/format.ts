@@ -1,0 +1,43 @@
+import type { Schemas } from "@retinue/client";
+
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+const relative = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
+const exact = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+export const count = (number: number) => compact.format(number);
+export const plural = (number: number, noun: string) =>
+  `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+export const dollars = (amount: number) => `$${amount.toFixed(amount > 0 && amount < 0.1 ? 4 : 2)}`;
+export const moment = (time: string) => exact.format(new Date(time));
+export const tokensOf = (usage: Schemas["Usage"]) => usage.input_tokens + usage.output_tokens;
+export const json = (value: unknown) => JSON.stringify(value, null, 2);
+export const words = (name: string) => name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
+
+export function spending(usage: Schemas["Usage"]): string {
+  return `${count(tokensOf(usage))} tokens${usage.cost === null ? "" : ` · ${dollars(usage.cost)}`}`;
+}
+
+export function bytes(size: number): string {
+  const step = Math.min(Math.floor(Math.log10(Math.max(size, 1)) / 3), 3);
+  return `${Number((size / 1000 ** step).toFixed(1))} ${["B", "kB", "MB", "GB"][step]}`;
+}
+
+export function duration(milliseconds: number): string {
+  if (milliseconds < 1000) return `${Math.round(milliseconds)} ms`;
+  const seconds = Math.round(milliseconds / 1000);
+  return seconds < 60 ? `${(milliseconds / 1000).toFixed(1)} s` : `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
+}
+
+export function fromNow(time: string): string {
+  const minutes = Math.round((Date.parse(time) - Date.now()) / 60_000);
+  if (minutes === 0) return "now";
+  if (Math.abs(minutes) < 60) return relative.format(minutes, "minute");
+  const hours = Math.round(minutes / 60);
+  return Math.abs(hours) < 48 ? relative.format(hours, "hour") : relative.format(Math.round(hours / 24), "day");
+}
+
+/** Spell out the characters that could hide or reorder what a person is asked to approve. */
+export function plainly(text: string): string {
+  const spelt = (character: string) => `\\u{${character.codePointAt(0)?.toString(16)}}`;
+  return text.replace(/(?![\t\n\u200c\u200d]|\r\n)[\p{Cc}\p{Cf}]/gu, spelt);
+}

@@ -1,0 +1,106 @@
+/** Markdown as React elements. No text becomes HTML, and nothing is fetched. */
+
+import { Image } from "lucide-react";
+import { createElement, Fragment, memo, type ReactNode, useState } from "react";
+import { Scrolling } from "../kit/text";
+import { Blocks, type Node, treeOf } from "./blocks";
+import { Code } from "./Code";
+
+const LINE_BREAK = /<br ?\/?>/i; // the only way to break a line in a table, and models use it
+const EMBEDDED_IMAGE = /^data:image\/(png|jpeg|gif|webp);base64,/;
+const DEEPEST = 60;
+
+export const Markdown = memo(({ text, isStreaming = false }: { text: string; isStreaming?: boolean }) => {
+  const [blocks] = useState(() => new Blocks());
+  return <div className={isStreaming ? "prose streaming" : "prose"}>{each(blocks.of(text, !isStreaming), 0)}</div>;
+});
+
+function each(nodes: Node[], depth: number): ReactNode {
+  return nodes.map((node, position) => (
+    <Fragment key={position}>
+      {node.source === undefined ? render(node, depth) : <Block node={node} depth={depth} />}
+    </Fragment>
+  ));
+}
+
+const Block = memo(
+  ({ node, depth }: { node: Node; depth: number }) => render(node, depth),
+  (before, now) => before.node.source === now.node.source && before.node.token.type === now.node.token.type,
+);
+
+const textIn = ({ token, children }: Node): string => {
+  const parts: string[] = [];
+  for (const left = [{ token, children }]; left.length; ) {
+    const node = left.pop() as Node;
+    parts.push(node.token.content);
+    for (const child of node.children.toReversed()) left.push(child);
+  }
+  return parts.join("");
+};
+
+function render(node: Node, depth: number): ReactNode {
+  const { token } = node;
+  if (depth > DEEPEST) return textIn(node); // the parser bounds blocks, but not emphasis
+  const inner = each(node.children, depth + 1);
+  const attribute = (name: string) => `${token.attrGet(name) ?? ""}`;
+  switch (token.type) {
+    case "inline":
+      return each(treeOf(token.children ?? []), depth + 1);
+    case "text":
+      return createElement(
+        Fragment,
+        null,
+        ...token.content.split(LINE_BREAK).flatMap((part, n) => (n ? [<br key={n} />, part] : part)),
+      );
+    case "softbreak":
+    case "hardbreak":
+      return <br />;
+    case "hr":
+      return <hr />;
+    case "code_inline":
+      return <code>{token.content}</code>;
+    case "fence":
+    case "code_block":
+      return <Code code={token.content.replace(/\n$/, "")} language={token.info.trim().split(/\s/)[0] ?? ""} />;
+    case "link_open":
+      return <Outside url={attribute("href")}>{inner}</Outside>;
+    case "image":
+      return <Picture url={attribute("src")} alt={token.content} />;
+    case "heading_open":
+      return createElement(token.tag === "h1" ? "h2" : token.tag, null, inner);
+    case "ordered_list_open":
+      return <ol start={Number(attribute("start") || 1)}>{inner}</ol>;
+    case "table_open":
+      return (
+        <Scrolling label="Table" className="table">
+          <table>{inner}</table>
+        </Scrolling>
+      );
+    case "th_open":
+    case "td_open":
+      return createElement(token.tag, { className: attribute("style").replace("text-align:", "") || undefined }, inner);
+    default:
+      return token.nesting === 1 ? createElement(token.tag, null, inner) : token.content;
+  }
+}
+
+/** A link only if it leads to the web or to mail. A relative one would lead into this server. */
+export function Outside({ url, className, children }: { url: string; className?: string; children: ReactNode }) {
+  if (!/^(https?:\/\/|mailto:)/i.test(url)) return children;
+  return (
+    <a href={url} title={url} className={className} target="_blank" rel="noopener noreferrer">
+      {children}
+    </a>
+  );
+}
+
+/** Loading a remote image would tell its host whatever a model put in the address. So it is a link that names the host. */
+export function Picture({ url, alt }: { url: string; alt: string }) {
+  if (EMBEDDED_IMAGE.test(url)) return <img src={url} alt={alt} />;
+  const host = URL.canParse(url) && new URL(url).host;
+  return (
+    <Outside url={url} className="chip">
+      <Image /> {alt || "Image"} {host && `(opens ${host})`}
+    </Outside>
+  );
+}

@@ -1,0 +1,128 @@
+import type { Schemas } from "@retinue/client";
+import { useQuery } from "@tanstack/react-query";
+import { Pencil, Plus, Trash2 } from "lucide-react";
+import { useState } from "react";
+import { ModelField } from "../agents/fields";
+import { api } from "../app/client";
+import { refresh, useModels, useServer } from "../app/queries";
+import { Button, IconButton } from "../kit/buttons";
+import { Confirm, Dialog } from "../kit/Dialog";
+import { Form, LinesField } from "../kit/forms";
+import { Item, Section } from "../kit/Page";
+import { Badge, Empty, Loaded } from "../kit/states";
+import { tell } from "../kit/toasts";
+import { LocalModels } from "../setup/LocalModels";
+import { ProviderForm } from "../setup/ProviderForm";
+
+type Saved = Record<string, Schemas["ProviderSpec"]>;
+const changed = () => refresh("settings", "server", "models");
+
+export function Providers() {
+  const settings = useQuery({ queryKey: ["settings"], queryFn: () => api.readSettings() });
+  return (
+    <Loaded query={settings}>
+      {(saved) => (
+        <>
+          <ProviderList settings={saved} />
+          <Section title="A local model" about="It runs on the server's machine, and becomes the default.">
+            <LocalModels onReady={changed} />
+          </Section>
+          <Defaults key={saved.default_model} settings={saved} />
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+function ProviderList({ settings }: { settings: Schemas["TeamSettings"] }) {
+  const names = useServer().data?.providers ?? [];
+  const errors = useModels().data?.errors ?? {};
+  const [edited, setEdited] = useState<string>();
+  const [doomed, setDoomed] = useState<string>();
+  const saved = settings.providers as Saved;
+  const provider = edited ? saved[edited] : undefined;
+  const close = () => setEdited(undefined);
+  async function remove() {
+    const others = Object.entries((await api.readSettings()).providers as Saved).filter(([name]) => name !== doomed);
+    await api.changeSettings({
+      body: { providers: Object.fromEntries(others), ...(doomed === "demo" ? { demo: false } : {}) },
+    });
+    await changed();
+  }
+  function about(name: string): string {
+    if (name === "demo") return "Scripted replies, not a real model.";
+    return (
+      saved[name]?.api_base ??
+      (name === "local" && settings.local_model ? "See below." : "From the operator's config or environment.")
+    );
+  }
+  return (
+    <Section
+      title="Providers"
+      about="Where models come from, for everyone."
+      action={
+        <Button icon={Plus} onClick={() => setEdited("")}>
+          Add provider
+        </Button>
+      }
+    >
+      {names.length ? (
+        <ul className="list">
+          {[...new Set([...names, ...Object.keys(errors)])].map((name) => (
+            <Item key={name} title={name} about={errors[name] ?? about(name)}>
+              {errors[name] && <Badge tone="bad">Failed</Badge>}
+              {saved[name] && <IconButton icon={Pencil} label={`Edit ${name}`} onClick={() => setEdited(name)} />}
+              {(saved[name] || (name === "demo" && settings.demo)) && (
+                <IconButton icon={Trash2} label={`Remove ${name}`} onClick={() => setDoomed(name)} />
+              )}
+            </Item>
+          ))}
+        </ul>
+      ) : (
+        <Empty title="No providers yet">Add one, or download a local model below.</Empty>
+      )}
+      {edited !== undefined && (
+        <Dialog title={edited ? `Edit ${edited}` : "Add provider"} onClose={close}>
+          <ProviderForm
+            saved={provider && { name: edited, provider }}
+            onDone={() => changed().then(close)}
+            onCancel={close}
+          />
+        </Dialog>
+      )}
+      {doomed && (
+        <Confirm title={`Remove ${doomed}?`} verb="Remove" action={remove} onClose={() => setDoomed(undefined)}>
+          Agents and chats that name its models fail until they are given another.
+        </Confirm>
+      )}
+    </Section>
+  );
+}
+
+function Defaults({ settings }: { settings: Schemas["TeamSettings"] }) {
+  const server = useServer().data;
+  const [default_model, setModel] = useState(settings.default_model);
+  const [allowed_urls, setUrls] = useState(settings.allowed_urls);
+  async function save() {
+    await api.changeSettings({ body: { default_model, allowed_urls } });
+    await changed();
+    tell("Saved.");
+  }
+  return (
+    <Section title="Default model and addresses">
+      <Form className="card" submit="Save" action={save}>
+        {server?.is_model_fixed ? (
+          <p className="hint">The operator's config sets the default model: {server.default_model}.</p>
+        ) : (
+          <ModelField value={default_model} onChange={setModel} />
+        )}
+        <LinesField
+          label="Private addresses that toolkits may use"
+          hint="One on each line, such as https://jira.internal. Other private addresses are refused."
+          value={allowed_urls}
+          onChange={setUrls}
+        />
+      </Form>
+    </Section>
+  );
+}

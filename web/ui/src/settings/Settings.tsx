@@ -1,0 +1,33 @@
+import type { ComponentType } from "react";
+import { useMe } from "../app/queries";
+import { Page, Tabs } from "../kit/Page";
+import { Empty } from "../kit/states";
+import { Account } from "./Account";
+import { Credentials } from "./Credentials";
+import { Providers } from "./Providers";
+import { Tokens } from "./Tokens";
+import { Usage } from "./Usage";
+import { Users } from "./Users";
+
+export default function Settings({ params }: { params: { tab?: string } }) {
+  const { can } = useMe();
+  const tabs: [string, string, ComponentType, boolean][] = [
+    ["", "Account", Account, true],
+    ["credentials", "Credentials", Credentials, can("run")],
+    ["tokens", "Tokens", Tokens, true],
+    ["usage", "Usage", Usage, can("run")],
+    ["users", "Users", Users, can("admin")],
+    ["providers", "Providers", Providers, can("admin")],
+  ];
+  const open = tabs.filter(([, , , isOpen]) => isOpen);
+  const Tab = open.find(([path]) => path === (params.tab ?? ""))?.[2];
+  return (
+    <Page title="Settings">
+      <Tabs
+        label="Settings"
+        tabs={Object.fromEntries(open.map(([path, name]) => [`/settings${path && `/${path}`}`, name]))}
+      />
+      {Tab ? <Tab /> : <Empty title="This isn't among your settings">Choose one of the tabs above.</Empty>}
+    </Page>
+  );
+}

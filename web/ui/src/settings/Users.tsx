@@ -1,0 +1,127 @@
+import { all, type Schemas } from "@retinue/client";
+import { useQuery } from "@tanstack/react-query";
+import { Link2, Pencil, Plus } from "lucide-react";
+import { useState } from "react";
+import { api } from "../app/client";
+import { refresh } from "../app/queries";
+import { Button, IconButton } from "../kit/buttons";
+import { Dialog } from "../kit/Dialog";
+import { dollars, words } from "../kit/format";
+import { Checkbox, Form, LinesField, NumberField, Select, TextField } from "../kit/forms";
+import { Item, Section } from "../kit/Page";
+import { Badge, Loaded } from "../kit/states";
+import { Secret } from "../kit/text";
+
+type Fields = Pick<Schemas["User"], "name" | "role" | "tools" | "monthly_cap" | "disabled">;
+const NEW: Fields = { name: "", role: "member", tools: [], monthly_cap: null, disabled: false };
+
+export function Users() {
+  const users = useQuery({ queryKey: ["users"], queryFn: () => all((cursor) => api.listUsers({ cursor })) });
+  const [edited, setEdited] = useState<Fields>();
+  const [link, setLink] = useState<{ name: string; url: string }>();
+  const makeLink = async (name: string) => setLink({ name, ...(await api.createLink({ name })) });
+  return (
+    <Section
+      title="Users"
+      about="Roles, tools and monthly caps."
+      action={
+        <Button icon={Plus} onClick={() => setEdited(NEW)}>
+          Add user
+        </Button>
+      }
+    >
+      <Loaded query={users}>
+        {(items) => (
+          <ul className="list">
+            {items.map((user) => (
+              <Item
+                key={user.name}
+                title={user.name}
+                about={[
+                  words(user.role),
+                  user.monthly_cap !== null && `${dollars(user.monthly_cap)} a month`,
+                  user.tools.join(", "),
+                ]
+                  .filter(Boolean)
+                  .join(" · ")}
+              >
+                {user.disabled ? (
+                  <Badge tone="bad">Disabled</Badge>
+                ) : (
+                  <IconButton
+                    icon={Link2}
+                    label={`Sign-in link for ${user.name}`}
+                    onClick={() => makeLink(user.name)}
+                  />
+                )}
+                <IconButton icon={Pencil} label={`Edit ${user.name}`} onClick={() => setEdited(user)} />
+              </Item>
+            ))}
+          </ul>
+        )}
+      </Loaded>
+      {edited && <UserDialog saved={edited} onAdded={makeLink} onClose={() => setEdited(undefined)} />}
+      {link && (
+        <Dialog title={`Sign-in link for ${link.name}`} onClose={() => setLink(undefined)}>
+          <p>It works once, within a day. Whoever opens it is signed in as {link.name}.</p>
+          <Secret label="Link" value={link.url} />
+        </Dialog>
+      )}
+    </Section>
+  );
+}
+
+function UserDialog({
+  saved,
+  onAdded,
+  onClose,
+}: {
+  saved: Fields;
+  onAdded(name: string): Promise<void>;
+  onClose(): void;
+}) {
+  const [{ name, role, tools, monthly_cap, disabled }, setFields] = useState(saved);
+  const change = (changes: Partial<Fields>) => setFields((now) => ({ ...now, ...changes }));
+  const isNew = saved === NEW;
+  async function save() {
+    const body = { role, tools, monthly_cap, disabled };
+    const user = await (isNew ? api.createUser({ body: { name, ...body } }) : api.changeUser({ name, body }));
+    await refresh("users", "me");
+    if (isNew) await onAdded(user.name);
+  }
+  return (
+    <Dialog title={isNew ? "Add user" : `Edit ${name}`} onClose={onClose}>
+      <Form submit={isNew ? "Add" : "Save"} action={save} onDone={onClose} onCancel={onClose}>
+        {isNew && <TextField label="Name" required value={name} onChange={(typed) => change({ name: typed })} />}
+        <Select label="Role" value={role} onChange={(chosen) => change({ role: chosen as Fields["role"] })}>
+          <option value="member">Member: chats, and makes agents</option>
+          <option value="viewer">Viewer: reads what is shared</option>
+          <option value="admin">Admin: everything</option>
+        </Select>
+        {role === "member" && (
+          <LinesField
+            label="Tools for their own agents"
+            hint="Toolsets, tools or patterns such as jira__get_*, one on each line."
+            value={tools}
+            onChange={(lines) => change({ tools: lines })}
+          />
+        )}
+        <NumberField
+          label="Monthly cap in US dollars"
+          placeholder="None"
+          min={0}
+          value={monthly_cap ?? undefined}
+          onChange={(cap) => change({ monthly_cap: cap ?? null })}
+        />
+        {!isNew && (
+          <Checkbox
+            label="Disabled"
+            hint="They are locked out, and their tasks are stopped."
+            value={disabled}
+            onChange={(isOn) => change({ disabled: isOn })}
+          />
+        )}
+      </Form>
+    </Dialog>
+  );
+}

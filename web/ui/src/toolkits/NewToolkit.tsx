@@ -1,0 +1,65 @@
+import { useState } from "react";
+import { useLocation } from "wouter";
+import { api } from "../app/client";
+import { refresh, useAgents, useMe, useToolkits } from "../app/queries";
+import type { Definition } from "../chat/setup";
+import { Form, options, Select } from "../kit/forms";
+import { Page, Section } from "../kit/Page";
+import { Loaded } from "../kit/states";
+import { tell } from "../kit/toasts";
+import { RunTool } from "./RunTool";
+import { type Entry, isOffered, NameField, shortName, ToolkitFields } from "./ToolkitFields";
+
+const TITLES: Record<string, string> = { mcp: "Remote MCP server", openapi: "OpenAPI description" };
+
+export function NewToolkit({ type }: { type: string }) {
+  const { user, can } = useMe();
+  const [entry, setEntry] = useState<Entry>({ type });
+  const [name, setName] = useState(type);
+  const [agent, setAgent] = useState("");
+  const [, navigate] = useLocation();
+  const kinds = useToolkits();
+  const kind = kinds.data?.find((each) => each.type === type);
+  const own = (useAgents().data ?? []).filter((each) => !each.read_only && (can("admin") || each.owner === user.name));
+  const tools = (kind?.tools ?? []).filter((tool) => isOffered(entry, shortName(tool)));
+
+  // A new agent is saved at once: on its way to another page, a secret would rest in the browser's history.
+  async function give() {
+    const before: Definition = agent ? (await api.readAgent({ name: agent })).definition : { name: `${name}-agent` };
+    if (before.toolsets?.[name]) throw new Error(`${agent} already has one called ${name}. Choose another name.`);
+    const body = { ...before, toolsets: { ...before.toolsets, [name]: entry } };
+    const saved = await (agent ? api.updateAgent({ name: agent, body }) : api.createAgent({ body }));
+    await refresh("agents");
+    navigate(`/agents/${saved.name}`);
+    tell(`Saved as version ${saved.version}.`);
+  }
+  return (
+    <Page title={kind?.title ?? TITLES[type] ?? type} back="/toolkits">
+      <Loaded query={kinds}>
+        {() => (
+          <>
+            <Section title="Settings" about={kind?.description.split("\n")[0]}>
+              <Form className="card" submit="Give it to the agent" action={give}>
+                <NameField value={name} onChange={setName} />
+                <ToolkitFields entry={entry} onChange={setEntry} />
+                <Select
+                  label="Agent"
+                  hint="Secrets are stored encrypted. Whoever uses the agent acts with them."
+                  value={agent}
+                  onChange={setAgent}
+                >
+                  <option value="">A new one, called {name}-agent</option>
+                  {options(own.map((each) => each.name))}
+                </Select>
+              </Form>
+            </Section>
+            <RunTool
+              tools={tools.map((tool) => ({ ...tool, name: `${name}__${shortName(tool)}` }))}
+              agent={{ name: "by-hand", toolsets: { [name]: entry } }}
+            />
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}

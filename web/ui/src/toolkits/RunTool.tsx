@@ -1,0 +1,77 @@
+import type { Schemas } from "@retinue/client";
+import { useQuery } from "@tanstack/react-query";
+import { useState } from "react";
+import { Link } from "wouter";
+import { api } from "../app/client";
+import { refresh, useApprovals } from "../app/queries";
+import { Approval } from "../approvals/Approval";
+import { isOver } from "../chat/turns";
+import { Form, options, Select } from "../kit/forms";
+import { Section } from "../kit/Page";
+import { SchemaFields, type Values } from "../kit/SchemaFields";
+import { Loading, Notice } from "../kit/states";
+import { Verbatim } from "../kit/text";
+
+/** `agent` is one that has these tools, if the server doesn't. */
+export function RunTool({ tools, agent }: { tools: Schemas["ToolSpec"][]; agent?: Schemas["AgentSpec"] }) {
+  const [name, setName] = useState("");
+  const tool = tools.find((each) => each.name === name) ?? tools[0];
+  if (!tool) return null;
+  return (
+    <Section
+      title="Run a tool"
+      about="It really runs, without a model, and is logged and approved like any other call."
+    >
+      <div className="card stack">
+        <Select label="Tool" hint={tool.description} value={tool.name} onChange={setName}>
+          {options(tools.map((each) => each.name))}
+        </Select>
+        <Run key={tool.name} tool={tool} agent={agent} />
+      </div>
+    </Section>
+  );
+}
+
+function Run({ tool, agent }: { tool: Schemas["ToolSpec"]; agent: Schemas["AgentSpec"] | undefined }) {
+  const [values, setValues] = useState<Values>({});
+  const [first, setFirst] = useState<Schemas["Result"]>();
+  async function run() {
+    setFirst(undefined);
+    setFirst(await api.runTool({ body: { tool: tool.name, arguments: values, agent } }));
+    await refresh("sessions", "approvals");
+  }
+  return (
+    <>
+      <Form submit="Run" action={run}>
+        <SchemaFields schema={tool.parameters} values={values} onChange={setValues} />
+      </Form>
+      {first && <Outcome first={first} />}
+    </>
+  );
+}
+
+function Outcome({ first }: { first: Schemas["Result"] }) {
+  const { session_id, task_id } = first;
+  const { data: result } = useQuery({
+    queryKey: ["result", task_id],
+    queryFn: () => api.readResult({ session_id, task_id }),
+    initialData: first,
+    refetchInterval: ({ state }) => !isOver(state.data?.status ?? "") && 500,
+  });
+  const pending = useApprovals().data?.filter((each) => each.session_id === session_id) ?? [];
+  return (
+    <div className="stack">
+      {pending.map(({ call, may_approve }) => (
+        <Approval key={call.call_id} sessionId={session_id} call={call} mayApprove={may_approve} />
+      ))}
+      {!isOver(result.status) && !pending.length && <Loading>Running…</Loading>}
+      {result.status === "done" && <Verbatim label="Result" text={`${result.output}`} />}
+      {isOver(result.status) && result.status !== "done" && (
+        <Notice tone="bad">{result.error ?? "It was stopped."}</Notice>
+      )}
+      <Link className="hint" href={`/chat/${session_id}`}>
+        See its log
+      </Link>
+    </div>
+  );
+}
