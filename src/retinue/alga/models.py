@@ -271,6 +271,8 @@ class ConnectedEvent(Shape):
     agent_id: str = ""
     server: str = ""
     """`retinue`, or empty for Alga."""
+    capabilities: list[str] | None = None
+    """Only Retinue sends them."""
 
 
 class MessageEvent(Shape):
@@ -303,6 +305,8 @@ class TypingEvent(Shape):
 class InvestigationSignalEvent(Shape):
     investigation_id: str = ""
     alert_investigation_id: str = ""
+    chat_id: str = ""
+    """Only Retinue sends it."""
     reason: str = ""
     actor: str = ""
 
@@ -333,6 +337,7 @@ class PeerFindingEvent(Shape):
 
 
 class CoordinationTaskEvent(_Task):
+    investigation_id: str = ""
     type: str = ""
     chat_id: str = ""
 

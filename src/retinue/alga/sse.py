@@ -167,6 +167,8 @@ class SSEClient(Callbacks):
         self._last_id = frame.id or self._last_id
         kind = _KINDS.get(frame.name)
         callback = kind and getattr(self._callbacks, kind.callback or f"on_{frame.name}")
+        if not (callback or self._callbacks.on_unknown_event):
+            return
         event = kind and _read(frame, kind)
         if not (kind and event) or (frame.name == "investigation_abort" and not callback):
             if unknown := self._callbacks.on_unknown_event:

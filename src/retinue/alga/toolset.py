@@ -1,12 +1,14 @@
 """The table of tools, for one of Retinue's own agents."""
 
 from collections.abc import Awaitable, Callable, Collection, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from retinue.alga.actions import Action
 from retinue.alga.backend import Backend
 from retinue.alga.tools import ACTIONS
+from retinue.core.agent import Agent, Budget, Rule
 from retinue.core.errors import RetinueError, ToolError
 from retinue.core.jsontext import JsonObject
 from retinue.core.messages import ToolSpec
@@ -15,6 +17,7 @@ from retinue.tools.schema_tool import SchemaTool
 
 Locate = Callable[[ToolContext], Awaitable[tuple[Backend, str | None]]]
 """Gives the agent that a call acts as, and the chat that its session works in."""
+_CASE_BUDGET = Budget(tokens=1_000_000)
 
 
 class AlgaToolset:
@@ -55,3 +58,12 @@ class AlgaToolset:
             raise
         except RetinueError as refusal:
             raise ToolError(str(refusal)) from None
+
+
+def on_duty(agent: Agent) -> Agent:
+    """An alert's text is untrusted. So but for its own rules, the agent only reads and records unasked, on a budget."""
+    findings = (f"{AlgaToolset.name}__{name}" for name, action in ACTIONS.items() if action.effect == "record")
+    definition = agent.definition()
+    allowed: dict[str, Rule] = {name: "allow" for name in findings if definition.rule_for(name) is None}
+    budget = agent.session_budget or _CASE_BUDGET
+    return replace(agent, cautious=True, approval={**allowed, **agent.approval}, session_budget=budget)

@@ -238,6 +238,7 @@ export interface ConnectedEvent {
   client_id?: string;
   agent_id?: string;
   server?: string;
+  capabilities?: string[];
 }
 
 export interface MessageEvent {
@@ -268,6 +269,7 @@ export interface TypingEvent {
 export interface InvestigationSignalEvent {
   investigation_id?: string;
   alert_investigation_id?: string;
+  chat_id?: string;
   reason?: string;
   actor?: string;
 }
@@ -298,6 +300,7 @@ export interface PeerFindingEvent {
 }
 
 export interface CoordinationTaskEvent extends Task {
+  investigation_id?: string;
   type?: string;
   chat_id?: string;
 }
