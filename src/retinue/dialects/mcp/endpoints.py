@@ -23,18 +23,18 @@ _MESSAGE = {
         "params": {"type": "object"},
     },
 }
-_BODY = {"requestBody": {"required": True, "content": {"application/json": {"schema": _MESSAGE}}}}
+BODY = {"requestBody": {"required": True, "content": {"application/json": {"schema": _MESSAGE}}}}
 
 
-def _error_response(problem: Problem) -> Response:
+def error_response(problem: Problem) -> Response:
     error = {"code": _INVALID_REQUEST if problem.status_code < 500 else _INTERNAL_ERROR, "message": problem.detail}
     return json_response({"jsonrpc": "2.0", "id": None, "error": error}, problem.status_code, problem.headers)
 
 
-routes = Routes("/mcp", "MCP", Dialect("mcp", _error_response))
+routes = Routes("/mcp", "MCP", Dialect("mcp", error_response))
 
 
-@routes.post("", scope="run", streams=True, media_type="application/json", describe=_BODY)
+@routes.post("", scope="run", streams=True, media_type="application/json", describe=BODY)
 async def send_message(visit: Visit) -> Response:
     """MCP's streamable HTTP transport. Each agent is a tool."""
     return await _passed_on(visit)

@@ -1,6 +1,7 @@
 """Handing an HTTP request to the `mcp` package."""
 
 import asyncio
+from typing import Any, Protocol
 
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.responses import Response
@@ -16,12 +17,17 @@ CONNECTIONS_PER_TOKEN = 1000
 _PEER = "retinue.peer"
 
 
+class Sender(Protocol):
+    @property
+    def has_left(self) -> asyncio.Event: ...
+
+
 class Gateway:
     """Each token has a manager of its own, so that none can use or crowd out another's connections."""
 
     def __init__(self, team: Team) -> None:
         self._host = team.scheduler.host
-        self._server = Service(team, _peer_of).server
+        self._server = Service(team, attached).server
         self._managers: dict[str | None, tuple[StreamableHTTPSessionManager, asyncio.Event]] = {}
 
     async def response(self, visit: Visit, body: bytes) -> Response:
@@ -33,21 +39,21 @@ class Gateway:
                 self._server, max_request_body_size=BODY_BYTES, max_sessions=CONNECTIONS_PER_TOKEN
             )
             self._managers[token] = manager, asyncio.Event()
-            self._host.spawn(_run(*self._managers[token]))
+            self._host.spawn(run_manager(*self._managers[token]))
         manager, is_up = self._managers[token]
         await is_up.wait()
-        return _PassedOn(manager, Peer(visit.identify), body)
+        return PassedOn(manager, Peer(visit.identify), body)
 
 
-async def _run(manager: StreamableHTTPSessionManager, is_up: asyncio.Event) -> None:
+async def run_manager(manager: StreamableHTTPSessionManager, is_up: asyncio.Event) -> None:
     """Until the drain cancels it."""
     async with manager.run():
         is_up.set()
         await asyncio.Future()
 
 
-class _PassedOn(Response):
-    def __init__(self, manager: StreamableHTTPSessionManager, peer: Peer, body: bytes) -> None:
+class PassedOn(Response):
+    def __init__(self, manager: StreamableHTTPSessionManager, peer: Sender, body: bytes) -> None:
         super().__init__()
         self._manager = manager
         self._peer = peer
@@ -64,7 +70,7 @@ class _PassedOn(Response):
             self._peer.has_left.set()
 
 
-def _peer_of(context: Context) -> Peer:
+def attached(context: Context) -> Any:
+    """The sender that the request was passed on with."""
     assert context.request is not None
-    peer: Peer = context.request.scope[_PEER]
-    return peer
+    return context.request.scope[_PEER]
