@@ -37,7 +37,7 @@ interface Part {
 export function AgentForm(props: {
   saved: Definition;
   isNew?: boolean;
-  onSave: ((definition: Definition) => Promise<void>) | undefined;
+  onSave: (definition: Definition) => Promise<void>;
 }) {
   const { saved, isNew, onSave } = props;
   const [value, setValue] = useState(saved);
@@ -54,67 +54,6 @@ export function AgentForm(props: {
     return () => removeEventListener("beforeunload", ask);
   }, [hasEdits]);
 
-  const fields = (
-    <>
-      <Section title="Basics">
-        {isNew && (
-          <TextField
-            label="Name"
-            hint="Letters, digits and . _ -"
-            required
-            pattern="[A-Za-z0-9][A-Za-z0-9._\-]{0,63}"
-            {...text("name")}
-          />
-        )}
-        <TextField label="Description" {...text("description")} />
-        <ModelField value={value.model} onChange={(model) => onChange({ model })} />
-        <TextArea label="Prompt" rows={8} {...text("instructions")} />
-      </Section>
-      <Section title="What it can use">
-        <ToolPicker value={value.tools ?? []} onChange={(tools) => onChange({ tools })} />
-        {onSave && <OwnToolsets value={value} onChange={onChange} onEdit={setToolkit} />}
-        <Helpers value={value} onChange={onChange} />
-      </Section>
-      <Section title="Approvals" about="Without a rule, a tool that changes something asks first.">
-        <Rules value={value} onChange={onChange} />
-      </Section>
-      <Section title="Greeting" about="For the person who opens a chat. The model doesn't see it.">
-        <TextArea label="Welcome message" rows={2} {...text("welcome_message")} />
-        <LinesField
-          label="Starters"
-          hint="One on each line."
-          value={value.conversation_starters ?? []}
-          onChange={(conversation_starters) => onChange({ conversation_starters })}
-        />
-      </Section>
-      <Fold summary="Parameters and other settings" isOpen={!onSave}>
-        <Parameters value={value} onChange={onChange} />
-        <NumberField
-          label="Most replies in one task"
-          placeholder="25"
-          min={1}
-          step={1}
-          value={value.max_iterations}
-          onChange={(max_iterations) => onChange({ max_iterations })}
-        />
-        <JsonField
-          label="Other settings"
-          hint="As JSON: state, budget, output_schema, fallback_models and the rest."
-          value={only(value, (key) => !IN_THE_FORM.has(key))}
-          onChange={(others) =>
-            setValue((now) => ({ ...(others as object), ...only(now, (key) => IN_THE_FORM.has(key)) }))
-          }
-        />
-      </Fold>
-    </>
-  );
-  if (!onSave) {
-    return (
-      <fieldset className="stack wide" disabled>
-        {fields}
-      </fieldset>
-    );
-  }
   return (
     <>
       <Form
@@ -122,7 +61,56 @@ export function AgentForm(props: {
         submit={isNew ? "Create agent" : "Save"}
         action={() => onSave(only(value, (_, each) => each !== null))}
       >
-        {fields}
+        <Section title="Basics">
+          {isNew && (
+            <TextField
+              label="Name"
+              hint="Letters, digits and . _ -"
+              required
+              pattern="[A-Za-z0-9][A-Za-z0-9._\-]{0,63}"
+              {...text("name")}
+            />
+          )}
+          <TextField label="Description" {...text("description")} />
+          <ModelField value={value.model} onChange={(model) => onChange({ model })} />
+          <TextArea label="Prompt" rows={8} {...text("instructions")} />
+        </Section>
+        <Section title="What it can use">
+          <ToolPicker value={value.tools ?? []} onChange={(tools) => onChange({ tools })} />
+          <OwnToolsets value={value} onChange={onChange} onEdit={setToolkit} />
+          <Helpers value={value} onChange={onChange} />
+        </Section>
+        <Section title="Approvals" about="Without a rule, a tool that changes something asks first.">
+          <Rules value={value} onChange={onChange} />
+        </Section>
+        <Section title="Greeting" about="For the person who opens a chat. The model doesn't see it.">
+          <TextArea label="Welcome message" rows={2} {...text("welcome_message")} />
+          <LinesField
+            label="Starters"
+            hint="One on each line."
+            value={value.conversation_starters ?? []}
+            onChange={(conversation_starters) => onChange({ conversation_starters })}
+          />
+        </Section>
+        <Fold summary="Parameters and other settings">
+          <Parameters value={value} onChange={onChange} />
+          <NumberField
+            label="Most replies in one task"
+            placeholder="25"
+            min={1}
+            step={1}
+            value={value.max_iterations}
+            onChange={(max_iterations) => onChange({ max_iterations })}
+          />
+          <JsonField
+            label="Other settings"
+            hint="As JSON: state, budget, output_schema, fallback_models and the rest."
+            value={only(value, (key) => !IN_THE_FORM.has(key))}
+            onChange={(others) =>
+              setValue((now) => ({ ...(others as object), ...only(now, (key) => IN_THE_FORM.has(key)) }))
+            }
+          />
+        </Fold>
       </Form>
       {toolkit !== undefined && (
         <ToolkitDialog

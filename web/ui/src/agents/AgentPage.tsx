@@ -6,11 +6,13 @@ import { Link, useLocation } from "wouter";
 import { api } from "../app/client";
 import { queries, refresh, useMe } from "../app/queries";
 import type { Definition } from "../chat/setup";
+import { Button } from "../kit/buttons";
 import { Confirm } from "../kit/Dialog";
 import { download } from "../kit/download";
 import { Menu } from "../kit/Menu";
-import { Page, Tabs } from "../kit/Page";
+import { Page, Section, Tabs } from "../kit/Page";
 import { Loaded, Notice } from "../kit/states";
+import { Arguments, Verbatim } from "../kit/text";
 import { tell } from "../kit/toasts";
 import { AgentForm } from "./AgentForm";
 import { Versions } from "./Versions";
@@ -99,14 +101,15 @@ export function AgentPage({ name, tab }: { name: string; tab: string | undefined
               {!read_only && <Tabs label="Agent" tabs={{ [here]: "Definition", [`${here}/versions`]: "Versions" }} />}
               {tab === "versions" && <Versions name={name} onRestore={mayChange ? save : undefined} />}
               <div className="stack wide" hidden={tab === "versions"}>
-                {!mayChange && (
-                  <Notice>
+                {mayChange ? (
+                  <AgentForm key={version} saved={definition} onSave={save} />
+                ) : (
+                  <ReadOnly definition={definition}>
                     {read_only
                       ? "It comes from the operator's files. Edit its file to change it."
                       : `Only ${owner} or an admin can change it.`}
-                  </Notice>
+                  </ReadOnly>
                 )}
-                <AgentForm key={version} saved={definition} onSave={mayChange ? save : undefined} />
               </div>
             </>
           )
@@ -118,5 +121,26 @@ export function AgentPage({ name, tab }: { name: string; tab: string | undefined
         </Confirm>
       )}
     </Page>
+  );
+}
+
+function ReadOnly({ definition, children }: { definition: Definition; children: string }) {
+  const { name, instructions, ...settings } = definition;
+  const [, navigate] = useLocation();
+  // A copy can't have the secrets, which are never shown.
+  const { toolsets: _, providers: __, ...copied } = definition;
+  const copy = () => navigate("/agents/_new", { state: { definition: { ...copied, name: `${name}-copy` } } });
+  return (
+    <>
+      <Notice action={useMe().can("agents") && <Button onClick={copy}>Make a copy</Button>}>{children}</Notice>
+      <Section title="Prompt">
+        <Verbatim label="Prompt" text={instructions || "None."} />
+      </Section>
+      {Object.keys(settings).length > 0 && (
+        <Section title="Settings">
+          <Arguments values={settings} />
+        </Section>
+      )}
+    </>
   );
 }

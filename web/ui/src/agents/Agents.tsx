@@ -13,7 +13,7 @@ import { PlatformAgents } from "./PlatformAgents";
 export default function Agents() {
   return (
     <Switch>
-      <Route path="/agents/+" component={NewAgent} />
+      <Route path="/agents/_new" component={NewAgent} />
       <Route path="/agents/:name/:tab?">
         {({ name, tab }) => <AgentPage key={name} name={decodeURIComponent(name)} tab={tab} />}
       </Route>
@@ -27,13 +27,13 @@ function AgentList() {
   const [, navigate] = useLocation();
   const picker = useRef<HTMLInputElement>(null);
   const hasPlatform = useServer().data?.has_platform;
-  const read = async (file: File) => navigate("/agents/+", { state: await api.readAgentFile({ body: { file } }) });
+  const read = async (file: File) => navigate("/agents/_new", { state: await api.readAgentFile({ body: { file } }) });
   const actions = can("agents") && (
     <>
       <Button icon={Upload} onClick={() => picker.current?.click()}>
         Import
       </Button>
-      <Link href="/agents/+" className="button primary">
+      <Link href="/agents/_new" className="button primary">
         <Plus /> New agent
       </Link>
     </>

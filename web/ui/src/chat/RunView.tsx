@@ -5,7 +5,7 @@ import { memo, type ReactNode, use } from "react";
 import { useApprovals } from "../app/queries";
 import { Approval } from "../approvals/Approval";
 import { Fold } from "../kit/Fold";
-import { duration, json, plainly } from "../kit/format";
+import { duration, plainly } from "../kit/format";
 import { Notice, Spinner } from "../kit/states";
 import { Arguments, Verbatim } from "../kit/text";
 import { Markdown } from "../markdown/Markdown";
@@ -55,7 +55,7 @@ const CallView = memo(({ call }: { call: Call; version: number }) => {
   const [state, mark, tone = ""] = stateOf(call);
   const took = result?.time && started?.time ? Date.parse(result.time) - Date.parse(started.time) : undefined;
   const gist = Object.values(call.arguments).map((value) =>
-    (typeof value === "string" ? value : json(value)).slice(0, 200),
+    (typeof value === "string" ? value : JSON.stringify(value)).slice(0, 200),
   );
   return (
     <Fold

@@ -2,7 +2,7 @@ import { Cpu, FlaskConical, KeyRound, type LucideIcon } from "lucide-react";
 import { useState } from "react";
 import { useLocation } from "wouter";
 import { api } from "../app/client";
-import { refresh, useMe } from "../app/queries";
+import { refresh, useMe, useServer } from "../app/queries";
 import { Page } from "../kit/Page";
 import { Empty } from "../kit/states";
 import { complain } from "../kit/toasts";
@@ -12,6 +12,7 @@ import { ProviderForm } from "./ProviderForm";
 export default function Setup() {
   const [way, setWay] = useState<"provider" | "local">();
   const [, navigate] = useLocation();
+  useServer(); // so that a refresh reads it again, before the next page decides by it
   if (!useMe().can("admin")) {
     return (
       <Page title="Set up">

@@ -10,7 +10,7 @@ import { Status, ToolsetPage } from "./ToolsetPage";
 export default function Toolkits() {
   return (
     <Switch>
-      <Route path="/toolkits/+/:type">{({ type }) => <NewToolkit key={type} type={type} />}</Route>
+      <Route path="/toolkits/_new/:type">{({ type }) => <NewToolkit key={type} type={type} />}</Route>
       <Route path="/toolkits/:name">{({ name }) => <ToolsetPage key={name} name={decodeURIComponent(name)} />}</Route>
       <Route component={Overview} />
     </Switch>
@@ -66,14 +66,14 @@ function Overview() {
                     <Item
                       key={type}
                       title={title}
-                      href={error ? undefined : `/toolkits/+/${type}`}
+                      href={error ? undefined : `/toolkits/_new/${type}`}
                       about={error ?? description.split("\n")[0]}
                     />
                   ))}
-                <Item title="Remote MCP server" href="/toolkits/+/mcp" about="Any server that has an address." />
+                <Item title="Remote MCP server" href="/toolkits/_new/mcp" about="Any server that has an address." />
                 <Item
                   title="OpenAPI description"
-                  href="/toolkits/+/openapi"
+                  href="/toolkits/_new/openapi"
                   about="Each operation of an API as a tool."
                 />
               </ul>

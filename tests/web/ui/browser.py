@@ -1,0 +1,169 @@
+"""A person at a real Chromium. Any console error, and any request that leaves loopback, fails the test."""
+
+import os
+import re
+import shutil
+from contextlib import asynccontextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.async_api import async_playwright, expect
+
+from retinue.server import pages
+
+_NAMES = (os.environ.get("RETINUE_TEST_BROWSER", "chromium"), "chromium-browser", "google-chrome")
+CHROMIUM = next(filter(None, map(shutil.which, _NAMES)), None)
+AXE = Path(__file__).resolve().parents[3] / "web/node_modules/axe-core/axe.min.js"
+SHOTS = os.environ.get("RETINUE_TEST_SHOTS")
+"""A folder. With it, `look` also saves each view at both widths and in both themes."""
+DESKTOP, PHONE = {"width": 1440, "height": 900}, {"width": 390, "height": 844}
+OUTAGE = "net::ERR_|status of 503"
+"""What Chromium logs while a server is away."""
+
+expect.set_options(timeout=12_000)
+
+_FAULTS = """async () => {
+    const { violations } = await axe.run({ preload: false, resultTypes: ["violations"] });
+    const found = violations.filter(({ impact }) => impact === "serious" || impact === "critical")
+        .map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`);
+    const wide = [...document.querySelectorAll("html, .scroller, .bar, .dock, dialog > .body")]
+        .filter((box) => box.scrollWidth > box.clientWidth + 1);
+    return [...found, ...wide.map((box) => `too wide: ${box.className}`)];
+}"""
+
+
+@asynccontextmanager
+async def chromium():
+    if not CHROMIUM:
+        pytest.skip("needs Chromium: apt-get install chromium, or set RETINUE_TEST_BROWSER to a Chrome's path")
+    if not (pages.is_built() and AXE.exists()):
+        pytest.skip("needs the built UI: get Node 20.19 or later from nodejs.org, and run `make env-web`")
+    async with async_playwright() as playwright:
+        flags = ["--use-fake-device-for-media-stream", "--disable-gpu", "--disable-quic"]
+        browser = Browser(await playwright.chromium.launch(executable_path=CHROMIUM, args=flags))
+        yield browser
+        errors = [error for error in browser.errors if not any(re.search(each, error) for each in browser.expected)]
+        await browser.running.close()
+    assert errors == []
+
+
+class Browser:
+    def __init__(self, running):
+        self.running, self.errors, self.expected = running, [], []
+
+    def expects(self, pattern):
+        """Chromium logs each refused request, so a test that provokes one names it."""
+        self.expected.append(pattern)
+
+    async def open(self, url, **options):
+        """In a profile of its own."""
+        options = {"viewport": DESKTOP, "locale": "en-GB", **options}
+        context = await self.running.new_context(
+            permissions=["microphone", "clipboard-read", "clipboard-write"], **options
+        )
+        context.on("console", lambda m: m.type == "error" and self.errors.append(f"{m.text} {m.location['url']}"))
+        context.on("weberror", lambda error: self.errors.append(str(error.error)))
+        context.on("request", self._check_host)
+        return await Tab(await context.new_page(), url.partition("/sign-in")[0]).at(url)
+
+    async def sign_in(self, site, user="owner", **options):
+        return await self.open((await site.owner.ok("POST", f"/api/users/{user}/link"))["url"], **options)
+
+    def _check_host(self, request):
+        if urlsplit(request.url).hostname not in ("127.0.0.1", None):
+            self.errors.append(f"A request to {request.url}")
+
+
+class Tab:
+    def __init__(self, page, base):
+        self.page, self.base = page, base
+        self.main, self.dialog = page.get_by_role("main"), page.get_by_role("dialog")
+        self.message = self.field("Message")
+
+    async def at(self, path):
+        """A path of the UI, a session's path in the API, or a whole address."""
+        await self.page.goto(path if "://" in path else self.base + path.replace("/api/sessions/", "/chat/"))
+        return self
+
+    async def another(self):
+        """A second tab at the same address."""
+        return await Tab(await self.page.context.new_page(), self.base).at(self.page.url)
+
+    @property
+    def session(self):
+        """The path in the API of the chat that is open."""
+        return "/api/sessions/" + self.page.url.partition("/chat/")[2]
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True)
+
+    def link(self, name):
+        return self.page.get_by_role("link", name=name, exact=True)
+
+    def field(self, label):
+        return self.page.get_by_label(label, exact=True)
+
+    async def click(self, name, within=None):
+        within = within or self.page
+        named = {"name": name, "exact": True}
+        await within.get_by_role("button", **named).or_(within.get_by_role("link", **named)).last.click()
+
+    async def choose(self, menu, item):
+        await self.click(menu)
+        await self.page.get_by_role("menuitem", name=item).click()
+
+    async def fill(self, values):
+        for label, value in values.items():
+            field = self.field(label).locator("visible=true").and_(self.page.locator("input, textarea, select")).last
+            if isinstance(value, bool):
+                await field.set_checked(value)
+            elif await field.evaluate("(field) => field.tagName") == "SELECT":
+                await field.select_option(label=value)
+            else:
+                await field.fill(value)
+
+    async def sees(self, text, within=None):
+        await expect((within or self.page).get_by_text(text).locator("visible=true").first).to_be_visible()
+
+    async def misses(self, text):
+        await expect(self.main.get_by_text(text)).to_have_count(0)
+
+    async def say(self, text, until=None):
+        await self.message.fill(text)
+        await self.message.press("Enter")
+        await expect(self.message).to_have_value("")
+        if until:
+            await self.sees(until, self.page.locator(".turn.last .answer"))
+
+    async def downloaded(self, action):
+        async with self.page.expect_download() as waiting:
+            await action
+        download = await waiting.value
+        return download.suggested_filename, Path(await download.path()).read_text()
+
+    async def tab_to(self, locator, key="Tab"):
+        await expect(locator).to_be_visible()
+        for _ in range(60):
+            if await locator.evaluate("(element) => element === document.activeElement"):
+                return
+            await self.page.keyboard.press(key)
+        raise AssertionError(f"The keyboard never reached {locator}.")
+
+    async def look(self, name):
+        """axe finds nothing serious in the view, and it fits, on a light desktop and on a dark phone."""
+        page, size = self.page, self.page.viewport_size
+        if not await page.evaluate("'axe' in window"):
+            await page.evaluate(AXE.read_text("utf-8"))
+        for viewport, theme in (
+            (DESKTOP, "light"),
+            (PHONE, "dark"),
+            *[(PHONE, "light"), (DESKTOP, "dark")] * bool(SHOTS),
+        ):
+            await page.set_viewport_size(viewport)
+            await page.emulate_media(color_scheme=theme, reduced_motion="reduce")
+            faults = await page.evaluate(_FAULTS)
+            if SHOTS:
+                await page.screenshot(path=f"{SHOTS}/{name}-{viewport['width']}-{theme}.png", caret="initial")
+            assert faults == [], (name, viewport, theme)
+        await page.set_viewport_size(size)

@@ -1,0 +1,30 @@
+import re
+
+import pytest
+
+pytest.register_assert_rewrite("tests.web.ui.browser")
+
+from tests.server.process import ServerProcess  # noqa: E402
+from tests.web.ui.browser import OUTAGE, chromium  # noqa: E402
+
+
+@pytest.fixture
+async def browser(stopped_site):
+    """It closes before the site does, which it would otherwise see go away."""
+    async with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+async def ui(site, browser):
+    """The owner, signed in."""
+    return await browser.sign_in(site)
+
+
+@pytest.fixture
+async def killable():
+    """A server in a process of its own, and the owner, who has followed the link that it printed."""
+    async with ServerProcess.open() as server, chromium() as browser:
+        await server.start()
+        browser.expects(OUTAGE)
+        yield server, await browser.open(re.search(r"\S+/sign-in\S+", server.log)[0])
