@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from retinue import Agent, Retinue
 from retinue.core.errors import StorageError
+from retinue.dispatch import tables as dispatch_tables
 from retinue.store import migrations, queries, schema
 from retinue.store.opening import open_store
 from retinue.store.sqlite import SqliteDatabase
@@ -42,7 +43,7 @@ async def one_session(config=None):
 def test_the_migrations_make_the_schema_and_commits_reach_the_disk():
     with SqliteDatabase(DATABASE).engine.connect() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": schema.VERSION_TABLE})
-        assert compare_metadata(context, schema.metadata) == []
+        assert compare_metadata(context, [schema.metadata, dispatch_tables.metadata]) == []
         pragmas = [connection.exec_driver_sql(f"PRAGMA {name}").scalar() for name in ("journal_mode", "synchronous")]
 
     assert pragmas == ["wal", 2]

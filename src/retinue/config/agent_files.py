@@ -12,6 +12,7 @@ from typing import Any, ClassVar
 from pydantic import Field, field_validator
 
 from retinue.config.alita_agents import AlitaKeys, take_alita_keys
+from retinue.config.dispatch import OnCall
 from retinue.config.document import Document, KeyPath
 from retinue.config.files import read_text, shown
 from retinue.config.front_matter import split_front_matter
@@ -82,6 +83,12 @@ class FrontMatter(Section):
     fallback_models: list[str] = []
     output_type: dict[str, Any] | None = None
     output_retries: int | None = Field(default=None, ge=0)
+    on_call: OnCall | None = None
+
+    @field_validator("on_call", mode="before")
+    @classmethod
+    def _may_be_off(cls, value: object) -> object:
+        return None if str(value).lower() in ("false", "no") else value
 
     @field_validator("tools", "agents", "skills", "fallback_models", mode="before")
     @classmethod

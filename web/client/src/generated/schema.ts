@@ -1399,6 +1399,551 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/dispatch/overview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read Dispatch Overview */
+        get: operations["readDispatchOverview"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/dispatch/live": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Follow Dispatch
+         * @description With `Accept: text/event-stream`, a frame of this shape for all that happens. Without, just the first.
+         */
+        get: operations["followDispatch"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/dispatch/chats/{thread}/messages": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Chat Posts
+         * @description Newest first. `thread` is `alert_N`, `incident_inv_N`, `incident_coord_N`, or `alga_dm:` and an agent's id.
+         */
+        get: operations["listChatPosts"];
+        put?: never;
+        /**
+         * Post To Chat
+         * @description It reaches the chat's agent and those that it mentions, also if they are away now.
+         */
+        post: operations["postToChat"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/dispatch/chats/{thread}/typing": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Show Typing */
+        post: operations["showTyping"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/dispatch/alerts": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Alerts
+         * @description Newest first.
+         */
+        get: operations["listAlerts"];
+        put?: never;
+        /**
+         * Send Test Alert
+         * @description It takes the same way as one from the webhook.
+         */
+        post: operations["sendTestAlert"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/dispatch/alerts/{number}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read Alert */
+        get: operations["readAlert"];
+        put?: never;
+        /** Act On Alert */
+        post: operations["actOnAlert"];
+        /**
+         * Delete Alert
+         * @description With its last alert, an investigation and its thread go too.
+         */
+        delete: operations["deleteAlert"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/dispatch/investigations": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Investigations
+         * @description Newest first. `open` is pending, assigned, investigating or paused.
+         */
+        get: operations["listInvestigations"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/dispatch/investigations/{investigation_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read Investigation */
+        get: operations["readInvestigation"];
+        put?: never;
+        /**
+         * Act On Investigation
+         * @description Cancelling one here leaves its alerts firing.
+         */
+        post: operations["actOnInvestigation"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/dispatch/investigations/{investigation_id}/incident": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Promote Investigation */
+        post: operations["promoteInvestigation"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/dispatch/incidents": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Incidents
+         * @description Newest first. `open` is detected, triaging, active or mitigated.
+         */
+        get: operations["listIncidents"];
+        put?: never;
+        /** Declare Incident */
+        post: operations["declareIncident"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/dispatch/incidents/{number}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read Incident */
+        get: operations["readIncident"];
+        put?: never;
+        post?: never;
+        /** Delete Incident */
+        delete: operations["deleteIncident"];
+        options?: never;
+        head?: never;
+        /**
+         * Change Incident
+         * @description Only the given fields change.
+         */
+        patch: operations["changeIncident"];
+        trace?: never;
+    };
+    "/api/dispatch/incidents/{number}/status": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Move Incident
+         * @description `active` also reopens one. Resolving it resolves its alerts, and drafts its post-mortem.
+         */
+        post: operations["moveIncident"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/dispatch/incidents/{number}/roles/{role}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Give Role
+         * @description In place of whoever holds it.
+         */
+        put: operations["giveRole"];
+        post?: never;
+        /**
+         * End Role
+         * @description With `dispatch.fill_roles`, an agent that is online takes it at once.
+         */
+        delete: operations["endRole"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/dispatch/incidents/{number}/updates": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Publish Status Update */
+        post: operations["publishStatusUpdate"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/dispatch/incidents/{number}/timeline": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Add Timeline Note */
+        post: operations["addTimelineNote"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/dispatch/incidents/{number}/escalate": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Escalate Incident */
+        post: operations["escalateIncident"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/dispatch/incidents/{number}/summarize": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Ask For Summary
+         * @description Ask its investigator to write the summary.
+         */
+        post: operations["askForSummary"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/dispatch/incidents/{number}/tasks": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Create Incident Task */
+        post: operations["createIncidentTask"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/dispatch/incidents/{number}/tasks/{task_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Cancel Incident Task */
+        delete: operations["cancelIncidentTask"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/dispatch/agents": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Dispatch Agents
+         * @description All of them, oldest first.
+         */
+        get: operations["listDispatchAgents"];
+        put?: never;
+        /** Create Agent Token */
+        post: operations["createAgentToken"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/dispatch/agents/{agent_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /**
+         * Revoke Agent Token
+         * @description Its streams end, its work goes to others, and its direct chat is deleted.
+         */
+        delete: operations["revokeAgentToken"];
+        options?: never;
+        head?: never;
+        /**
+         * Change Agent Token
+         * @description Only the given fields change. Work that it may no longer do goes to others.
+         */
+        patch: operations["changeAgentToken"];
+        trace?: never;
+    };
+    "/api/dispatch/webhook-tokens": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List Webhook Tokens */
+        get: operations["listWebhookTokens"];
+        put?: never;
+        /** Create Webhook Token */
+        post: operations["createWebhookToken"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/dispatch/webhook-tokens/{token_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Revoke Webhook Token */
+        delete: operations["revokeWebhookToken"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/dispatch/knowledge": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List Knowledge */
+        get: operations["listKnowledge"];
+        put?: never;
+        /** Create Knowledge */
+        post: operations["createKnowledge"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/dispatch/knowledge/{note_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read Knowledge */
+        get: operations["readKnowledge"];
+        /** Replace Knowledge */
+        put: operations["replaceKnowledge"];
+        post?: never;
+        /** Delete Knowledge */
+        delete: operations["deleteKnowledge"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/dispatch/memories": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List Memories */
+        get: operations["listMemories"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/dispatch/memories/{memory_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Delete Memory */
+        delete: operations["deleteMemory"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/dispatch/peer-asks": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Peer Asks
+         * @description Newest first.
+         */
+        get: operations["listPeerAsks"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
 }
 export type webhooks = Record<string, never>;
 export interface components {
@@ -1586,6 +2131,54 @@ export interface components {
              * @default 2
              */
             output_retries?: number;
+        };
+        /** AgentTokenChanges */
+        AgentTokenChanges: {
+            /**
+             * Name
+             * @default agent
+             */
+            name?: string;
+            /**
+             * Agent Type
+             * @default hermes
+             * @enum {string}
+             */
+            agent_type?: "alga" | "hermes" | "openclaw" | "other";
+            /**
+             * Capabilities
+             * @default [
+             *       "investigate"
+             *     ]
+             */
+            capabilities?: ("investigate" | "command" | "communicate")[];
+            /**
+             * Scope
+             * @description With `labels`, it takes only alerts that match all its selectors, and is preferred for those.
+             * @default all
+             * @enum {string}
+             */
+            scope?: "all" | "labels";
+            /**
+             * Label Selectors
+             * @default []
+             */
+            label_selectors?: components["schemas"]["Selector"][];
+            /** Expires At */
+            expires_at?: string | null;
+            /**
+             * Enabled
+             * @default true
+             */
+            enabled?: boolean;
+        };
+        /** AlertDeed */
+        AlertDeed: {
+            /**
+             * Action
+             * @enum {string}
+             */
+            action: "acknowledge" | "silence" | "unsilence" | "resolve" | "reopen";
         };
         /**
          * Answer
@@ -1786,6 +2379,93 @@ export interface components {
              */
             url: string;
         };
+        /** IncidentChanges */
+        IncidentChanges: {
+            /**
+             * Title
+             * @default Incident
+             */
+            title?: string;
+            /**
+             * Description
+             * @default
+             */
+            description?: string;
+            /**
+             * Severity
+             * @default warning
+             * @enum {string}
+             */
+            severity?: "critical" | "high" | "warning" | "info";
+            /**
+             * Priority
+             * @default P4
+             * @enum {string}
+             */
+            priority?: "P1" | "P2" | "P3" | "P4" | "P5";
+            /**
+             * Summary
+             * @default
+             */
+            summary?: string;
+            /**
+             * Impact Assessment
+             * @default
+             */
+            impact_assessment?: string;
+            /**
+             * Actions Taken
+             * @default
+             */
+            actions_taken?: string;
+            /**
+             * Root Cause
+             * @default
+             */
+            root_cause?: string;
+            /**
+             * Resolution
+             * @default
+             */
+            resolution?: string;
+            /**
+             * Post Mortem
+             * @default
+             */
+            post_mortem?: string;
+        };
+        /** IncidentMove */
+        IncidentMove: {
+            /**
+             * Status
+             * @enum {string}
+             */
+            status: "triaging" | "active" | "mitigated" | "resolved" | "closed" | "cancelled";
+            /**
+             * Reason
+             * @default
+             */
+            reason?: string;
+        };
+        /** InvestigationDeed */
+        InvestigationDeed: {
+            /**
+             * Action
+             * @description `pause` and `requeue` are for one that an agent has, and `resume` for one that is paused or has ended.
+             * @enum {string}
+             */
+            action: "pause" | "resume" | "requeue" | "cancel" | "assign";
+            /**
+             * Reason
+             * @default
+             */
+            reason?: string;
+            /**
+             * Agent Id
+             * @description For `assign`.
+             */
+            agent_id?: string | null;
+        };
         /** ModelOptions */
         ModelOptions: {
             /** Context Window */
@@ -1797,6 +2477,104 @@ export interface components {
              * @default true
              */
             images?: boolean;
+        };
+        /** NewAgentToken */
+        NewAgentToken: {
+            /** Name */
+            name: string;
+            /**
+             * Agent Type
+             * @default hermes
+             * @enum {string}
+             */
+            agent_type?: "alga" | "hermes" | "openclaw" | "other";
+            /**
+             * Capabilities
+             * @default [
+             *       "investigate"
+             *     ]
+             */
+            capabilities?: ("investigate" | "command" | "communicate")[];
+            /**
+             * Scope
+             * @description With `labels`, it takes only alerts that match all its selectors, and is preferred for those.
+             * @default all
+             * @enum {string}
+             */
+            scope?: "all" | "labels";
+            /**
+             * Label Selectors
+             * @default []
+             */
+            label_selectors?: components["schemas"]["Selector"][];
+            /** Expires At */
+            expires_at?: string | null;
+            /**
+             * Enabled
+             * @default true
+             */
+            enabled?: boolean;
+        };
+        /** NewChatPost */
+        NewChatPost: {
+            /** Text */
+            text: string;
+            /**
+             * Mentions
+             * @description Each is `agent:` and an id. Without any, they are taken from `[@Name](agent:ID)` in the text.
+             * @default []
+             */
+            mentions?: string[];
+            /** Reply To */
+            reply_to?: string | null;
+        };
+        /** NewIncident */
+        NewIncident: {
+            /** Title */
+            title: string;
+            /**
+             * Description
+             * @default
+             */
+            description?: string;
+            /**
+             * Status
+             * @default detected
+             * @enum {string}
+             */
+            status?: "detected" | "active";
+            /**
+             * Severity
+             * @default warning
+             * @enum {string}
+             */
+            severity?: "critical" | "high" | "warning" | "info";
+            /**
+             * Priority
+             * @description By default it follows from the severity.
+             */
+            priority?: ("P1" | "P2" | "P3" | "P4" | "P5") | null;
+            /** Service */
+            service?: string | null;
+        };
+        /** NewIncidentTask */
+        NewIncidentTask: {
+            /** Goal */
+            goal: string;
+            /**
+             * Kind
+             * @default investigate
+             * @enum {string}
+             */
+            kind?: "investigate" | "communicate" | "verify" | "mitigate";
+            /**
+             * Assignee Role
+             * @default responder
+             * @enum {string}
+             */
+            assignee_role?: "responder" | "communicator" | "commander";
+            /** Preferred Agent Id */
+            preferred_agent_id?: string | null;
         };
         /** NewMessage */
         NewMessage: {
@@ -1817,6 +2595,23 @@ export interface components {
              * @description `*` is everyone.
              */
             users: string[];
+        };
+        /** NewStatusUpdate */
+        NewStatusUpdate: {
+            /** Message */
+            message: string;
+            /**
+             * Status Level
+             * @default investigating
+             * @enum {string}
+             */
+            status_level?: "investigating" | "identified" | "mitigated" | "monitoring" | "resolved";
+            /**
+             * Internal
+             * @description An internal one doesn't go to the webhook.
+             * @default false
+             */
+            internal?: boolean;
         };
         /** NewUser */
         NewUser: {
@@ -1846,6 +2641,36 @@ export interface components {
             disabled?: boolean;
             /** Name */
             name: string;
+        };
+        /** NewWebhookToken */
+        NewWebhookToken: {
+            /** Name */
+            name: string;
+        };
+        /** NoteDraft */
+        NoteDraft: {
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "runbook" | "known_issue" | "service_owner" | "fact";
+            /** Title */
+            title: string;
+            /** Body Markdown */
+            body_markdown: string;
+            /**
+             * Tags
+             * @default []
+             */
+            tags?: string[];
+            /**
+             * Selectors
+             * @description An agent that gets an alert with these labels is told of the note.
+             * @default []
+             */
+            selectors?: components["schemas"]["Selector"][];
+            /** Expires At */
+            expires_at?: string | null;
         };
         /** OpenAiImagePart */
         OpenAiImagePart: {
@@ -1890,6 +2715,15 @@ export interface components {
              */
             exclude?: string[];
         };
+        /** Promotion */
+        Promotion: {
+            /** Title */
+            title?: string | null;
+            /** Severity */
+            severity?: ("critical" | "high" | "warning" | "info") | null;
+            /** Priority */
+            priority?: ("P1" | "P2" | "P3" | "P4" | "P5") | null;
+        };
         /** ProviderSpec */
         ProviderSpec: {
             /**
@@ -1933,6 +2767,40 @@ export interface components {
              * @description Send it a short message, which also proves the key: some vendors show their list to anyone.
              */
             model?: string | null;
+        };
+        /**
+         * RoleHolder
+         * @description A user's name or an agent's id.
+         */
+        RoleHolder: {
+            /** User */
+            user?: string | null;
+            /** Agent Id */
+            agent_id?: string | null;
+            /**
+             * Scope Description
+             * @default
+             */
+            scope_description?: string;
+        };
+        /**
+         * Selector
+         * @description A condition on one of an alert's labels.
+         */
+        Selector: {
+            /** Field */
+            field: string;
+            /**
+             * Operator
+             * @default exact
+             * @enum {string}
+             */
+            operator?: "exact" | "contains" | "prefix" | "suffix" | "wildcard" | "regex" | "exists" | "not_exists";
+            /**
+             * Value
+             * @default
+             */
+            value?: string;
         };
         /** SessionFields */
         SessionFields: {
@@ -2003,6 +2871,11 @@ export interface components {
             type: "text";
             /** Text */
             text: string;
+        };
+        /** TimelineNote */
+        TimelineNote: {
+            /** Message */
+            message: string;
         };
         /** TokenRequest */
         TokenRequest: {
@@ -2121,6 +2994,27 @@ export interface components {
             settings: {
                 [key: string]: unknown;
             };
+        };
+        /** TrialAlert */
+        TrialAlert: {
+            /**
+             * Labels
+             * @description These replace or join `alertname: TestAlert` and `severity: warning`, so that selectors can be tried.
+             * @default {}
+             */
+            labels?: {
+                [key: string]: string;
+            };
+            /** Summary */
+            summary?: string | null;
+        };
+        /** TypingState */
+        TypingState: {
+            /**
+             * Active
+             * @default true
+             */
+            active?: boolean;
         };
         /** UserChanges */
         UserChanges: {
@@ -3321,6 +4215,537 @@ export interface components {
             /** @enum {unknown} */
             status: "available" | "chosen" | "downloaded" | "downloading" | "failed" | "preparing";
             error: string | null;
+        };
+        /** DispatchOverview */
+        DispatchOverview: {
+            firing_alerts: number;
+            pending_investigations: number;
+            active_investigations: number;
+            open_incidents: number;
+            agents: number;
+            agents_online: number;
+            webhook_url: string;
+            notifies: boolean;
+            services: string[];
+            on_call: {
+                [key: string]: string;
+            };
+        };
+        /**
+         * DispatchChanged
+         * @description Read these again. The first frame, and one after a lag, names every kind.
+         */
+        DispatchChanged: {
+            /** @enum {unknown} */
+            type: "changed";
+            changes: components["schemas"]["Changed"][];
+        };
+        /** Changed */
+        Changed: {
+            /** @enum {unknown} */
+            kind: "agent" | "alert" | "ask" | "chat" | "incident" | "investigation" | "knowledge" | "memory" | "token";
+            id: string | null;
+        };
+        /**
+         * DispatchTyping
+         * @description Let it lapse after some seconds, or with that author's next message.
+         */
+        DispatchTyping: {
+            /** @enum {unknown} */
+            type: "typing";
+            thread: string;
+            author: components["schemas"]["Actor"];
+            active: boolean;
+        };
+        /** Actor */
+        Actor: {
+            /** @enum {unknown} */
+            type: "agent" | "system" | "user";
+            id: string;
+            name: string;
+        };
+        /**
+         * DispatchDraft
+         * @description The whole text so far of a message that is being written. It ends with that author's next message, or empty.
+         */
+        DispatchDraft: {
+            /** @enum {unknown} */
+            type: "draft";
+            thread: string;
+            author: components["schemas"]["Actor"];
+            draft_id: string;
+            text: string;
+        };
+        /** Page[ChatPost] */
+        Page_ChatPost_: {
+            items: components["schemas"]["ChatPost"][];
+            next: string | null;
+        };
+        /** ChatPost */
+        ChatPost: {
+            /** @default 0 */
+            seq: number;
+            /** @default 1970-01-01T00:00:00Z */
+            created_at: string;
+            /** @default 1970-01-01T00:00:00Z */
+            updated_at: string;
+            id: string;
+            thread: string;
+            /**
+             * @default text
+             * @enum {unknown}
+             */
+            kind: "action" | "handoff" | "text" | "tool_call";
+            author: components["schemas"]["Actor"];
+            text: string;
+            /** @default [] */
+            mentions: string[];
+            /** @default null */
+            reply_to: string | null;
+            /** @default false */
+            edited: boolean;
+        };
+        /** Page[Alert] */
+        Page_Alert_: {
+            items: components["schemas"]["Alert"][];
+            next: string | null;
+        };
+        /** Alert */
+        Alert: {
+            /** @default 0 */
+            seq: number;
+            /** @default 1970-01-01T00:00:00Z */
+            created_at: string;
+            /** @default 1970-01-01T00:00:00Z */
+            updated_at: string;
+            number: number;
+            fingerprint: string;
+            name: string;
+            /** @enum {unknown} */
+            status: "firing" | "resolved";
+            /** @enum {unknown} */
+            severity: "critical" | "high" | "info" | "warning";
+            labels: {
+                [key: string]: string;
+            };
+            annotations: {
+                [key: string]: string;
+            };
+            values: {
+                [key: string]: number;
+            };
+            generator_url: string;
+            starts_at: string;
+            /** @default null */
+            ends_at: string | null;
+            /** @default false */
+            acknowledged: boolean;
+            /** @default false */
+            silenced: boolean;
+            /** @default null */
+            investigation_id: string | null;
+            /** @default null */
+            incident_number: number | null;
+            /** @default [] */
+            events: components["schemas"]["AlertChange"][];
+        };
+        /** AlertChange */
+        AlertChange: {
+            type: string;
+            timestamp: string;
+            actor: components["schemas"]["Actor"];
+        };
+        /** Page[Investigation] */
+        Page_Investigation_: {
+            items: components["schemas"]["Investigation"][];
+            next: string | null;
+        };
+        /** Investigation */
+        Investigation: {
+            /** @default 0 */
+            seq: number;
+            /** @default 1970-01-01T00:00:00Z */
+            created_at: string;
+            /** @default 1970-01-01T00:00:00Z */
+            updated_at: string;
+            id: string;
+            /** @enum {unknown} */
+            kind: "alert" | "incident";
+            chat_id: string;
+            title: string;
+            /** @enum {unknown} */
+            severity: "critical" | "high" | "info" | "warning";
+            /**
+             * @default pending
+             * @enum {unknown}
+             */
+            status: "assigned" | "cancelled" | "complete" | "failed" | "investigating" | "paused" | "pending" | "promoted" | "timed_out";
+            /** @default  */
+            reason: string;
+            /** @default {} */
+            labels: {
+                [key: string]: string;
+            };
+            /** @default 0 */
+            alert_count: number;
+            /** @default null */
+            correlation_key: string | null;
+            /** @default null */
+            incident_number: number | null;
+            /** @default null */
+            triage: components["schemas"]["Triage"] | null;
+            /** @default null */
+            agent_id: string | null;
+            /** @default null */
+            agent_name: string | null;
+            /** @default null */
+            session_id: string | null;
+            /** @default false */
+            awaits_approval: boolean;
+            /** @default  */
+            root_cause: string;
+            /** @default  */
+            resolution: string;
+            /** @default false */
+            resting: boolean;
+            /** @default 0 */
+            stalls: number;
+            /** @default false */
+            nudged: boolean;
+            /** @default null */
+            previous_agent_id: string | null;
+            /** @default null */
+            prompt_id: string | null;
+            /** @default null */
+            due_at: string | null;
+        };
+        /** Triage */
+        Triage: {
+            id: string;
+            /** @enum {unknown} */
+            decision: "incident" | "investigate" | "suppress";
+            /** @enum {unknown} */
+            severity: "critical" | "high" | "info" | "warning";
+            reason: string;
+            /** @default null */
+            verdict: ("confirmed" | "overridden") | null;
+            /** @default  */
+            correct_decision: string;
+            /** @default  */
+            correct_severity: string;
+            /** @default  */
+            note: string;
+        };
+        /** InvestigationDetail */
+        InvestigationDetail: {
+            investigation: components["schemas"]["Investigation"];
+            alerts: components["schemas"]["Alert"][];
+        };
+        /** Incident */
+        Incident: {
+            /** @default 0 */
+            seq: number;
+            /** @default 1970-01-01T00:00:00Z */
+            created_at: string;
+            /** @default 1970-01-01T00:00:00Z */
+            updated_at: string;
+            number: number;
+            id: string;
+            title: string;
+            /** @default  */
+            description: string;
+            /** @enum {unknown} */
+            status: "active" | "cancelled" | "closed" | "detected" | "mitigated" | "resolved" | "triaging";
+            /** @enum {unknown} */
+            severity: "critical" | "high" | "info" | "warning";
+            /** @enum {unknown} */
+            priority: "P1" | "P2" | "P3" | "P4" | "P5";
+            /** @default null */
+            service: string | null;
+            /** @default [] */
+            roles: components["schemas"]["IncidentRole"][];
+            /** @default  */
+            summary: string;
+            /** @default  */
+            impact_assessment: string;
+            /** @default  */
+            actions_taken: string;
+            /** @default  */
+            root_cause: string;
+            /** @default  */
+            resolution: string;
+            /** @default  */
+            post_mortem: string;
+            /** @default null */
+            respond_by: string | null;
+            /** @default null */
+            resolve_by: string | null;
+            /** @default 1970-01-01T00:00:00Z */
+            opened_at: string;
+            /** @default null */
+            mitigated_at: string | null;
+            /** @default null */
+            resolved_at: string | null;
+            /** @default null */
+            closed_at: string | null;
+            /** @default null */
+            comms_due_at: string | null;
+            /** @default null */
+            investigation_due_at: string | null;
+        };
+        /** IncidentRole */
+        IncidentRole: {
+            /** @enum {unknown} */
+            role_type: "communications_lead" | "incident_commander" | "responder";
+            holder: components["schemas"]["Actor"];
+            /** @default  */
+            scope_description: string;
+            since: string;
+        };
+        /** Page[Incident] */
+        Page_Incident_: {
+            items: components["schemas"]["Incident"][];
+            next: string | null;
+        };
+        /** IncidentDetail */
+        IncidentDetail: {
+            incident: components["schemas"]["Incident"];
+            alerts: components["schemas"]["Alert"][];
+            investigations: components["schemas"]["Investigation"][];
+            tasks: components["schemas"]["IncidentTask"][];
+            timeline: components["schemas"]["TimelineEntry"][];
+            next_statuses: ("active" | "cancelled" | "closed" | "detected" | "mitigated" | "resolved" | "triaging")[];
+            missing_for_resolution: string[];
+        };
+        /** IncidentTask */
+        IncidentTask: {
+            /** @default 0 */
+            seq: number;
+            /** @default 1970-01-01T00:00:00Z */
+            created_at: string;
+            /** @default 1970-01-01T00:00:00Z */
+            updated_at: string;
+            id: string;
+            incident_number: number;
+            /** @enum {unknown} */
+            kind: "communicate" | "investigate" | "mitigate" | "verify";
+            goal: string;
+            /** @enum {unknown} */
+            assignee_role: "commander" | "communicator" | "responder";
+            /**
+             * @default pending
+             * @enum {unknown}
+             */
+            status: "assigned" | "cancelled" | "complete" | "failed" | "in_progress" | "pending";
+            /** @default null */
+            preferred_agent_id: string | null;
+            /** @default null */
+            agent_id: string | null;
+            /** @default null */
+            agent_name: string | null;
+            /** @default null */
+            parent_task_id: string | null;
+            /** @default {} */
+            input_context: Record<string, unknown>;
+            /** @default {} */
+            result: Record<string, unknown>;
+            /** @default 0 */
+            attempts: number;
+            /** @default null */
+            due_at: string | null;
+            /** @default null */
+            completed_at: string | null;
+        };
+        /** TimelineEntry */
+        TimelineEntry: {
+            /** @default 0 */
+            seq: number;
+            /** @default 1970-01-01T00:00:00Z */
+            created_at: string;
+            /** @default 1970-01-01T00:00:00Z */
+            updated_at: string;
+            id: string;
+            incident_number: number;
+            event_type: string;
+            actor: components["schemas"]["Actor"];
+            message: string;
+            /** @default {} */
+            metadata: Record<string, unknown>;
+        };
+        /** Page[DispatchAgent] */
+        Page_DispatchAgent_: {
+            items: components["schemas"]["DispatchAgent"][];
+            next: string | null;
+        };
+        /** DispatchAgent */
+        DispatchAgent: {
+            id: string;
+            name: string;
+            /** @enum {unknown} */
+            agent_type: "alga" | "hermes" | "openclaw" | "other";
+            is_local: boolean;
+            capabilities: ("command" | "communicate" | "investigate")[];
+            /** @enum {unknown} */
+            scope: "all" | "labels";
+            label_selectors: components["schemas"]["Condition"][];
+            enabled: boolean;
+            online: boolean;
+            load: number;
+            seen_at: string | null;
+            benched_until: string | null;
+            bench_reason: string;
+            expires_at: string | null;
+            created_at: string;
+        };
+        /** Condition */
+        Condition: {
+            field: string;
+            /** @default exact */
+            operator: string;
+            /** @default  */
+            value: string;
+        };
+        /** IssuedAgentToken */
+        IssuedAgentToken: {
+            id: string;
+            name: string;
+            /** @enum {unknown} */
+            agent_type: "alga" | "hermes" | "openclaw" | "other";
+            is_local: boolean;
+            capabilities: ("command" | "communicate" | "investigate")[];
+            /** @enum {unknown} */
+            scope: "all" | "labels";
+            label_selectors: components["schemas"]["Condition"][];
+            enabled: boolean;
+            online: boolean;
+            load: number;
+            seen_at: string | null;
+            benched_until: string | null;
+            bench_reason: string;
+            expires_at: string | null;
+            created_at: string;
+            token: string;
+        };
+        /** Page[WebhookTokenInfo] */
+        Page_WebhookTokenInfo_: {
+            items: components["schemas"]["WebhookTokenInfo"][];
+            next: string | null;
+        };
+        /** WebhookTokenInfo */
+        WebhookTokenInfo: {
+            id: string;
+            name: string;
+            created_at: string;
+        };
+        /** IssuedWebhookToken */
+        IssuedWebhookToken: {
+            id: string;
+            name: string;
+            created_at: string;
+            token: string;
+            url: string;
+        };
+        /** Page[KnowledgeNote] */
+        Page_KnowledgeNote_: {
+            items: components["schemas"]["KnowledgeNote"][];
+            next: string | null;
+        };
+        /** KnowledgeNote */
+        KnowledgeNote: {
+            /** @default 0 */
+            seq: number;
+            /** @default 1970-01-01T00:00:00Z */
+            created_at: string;
+            /** @default 1970-01-01T00:00:00Z */
+            updated_at: string;
+            id: string;
+            /** @enum {unknown} */
+            kind: "fact" | "known_issue" | "runbook" | "service_owner";
+            title: string;
+            body_markdown: string;
+            author: components["schemas"]["Actor"];
+            /** @default [] */
+            tags: string[];
+            /** @default [] */
+            selectors: components["schemas"]["Condition"][];
+            /** @default null */
+            source_investigation_id: string | null;
+            /** @default null */
+            confidence: number | null;
+            /** @default null */
+            expires_at: string | null;
+        };
+        /** Page[AgentMemory] */
+        Page_AgentMemory_: {
+            items: components["schemas"]["AgentMemory"][];
+            next: string | null;
+        };
+        /** AgentMemory */
+        AgentMemory: {
+            /** @default 0 */
+            seq: number;
+            /** @default 1970-01-01T00:00:00Z */
+            created_at: string;
+            /** @default 1970-01-01T00:00:00Z */
+            updated_at: string;
+            id: string;
+            content: string;
+            hash: string;
+            /** @enum {unknown} */
+            memory_type: "fact" | "pattern" | "procedure";
+            agent_id: string;
+            agent_name: string;
+            agent_type: string;
+            /** @default null */
+            investigation_id: string | null;
+            /** @default null */
+            correlation_key: string | null;
+            /** @default {} */
+            labels: {
+                [key: string]: string;
+            };
+            /** @default null */
+            confidence: number | null;
+            /** @default 0 */
+            access_count: number;
+            /** @default null */
+            expires_at: string | null;
+        };
+        /** Page[PeerAsk] */
+        Page_PeerAsk_: {
+            items: components["schemas"]["PeerAsk"][];
+            next: string | null;
+        };
+        /** PeerAsk */
+        PeerAsk: {
+            /** @default 0 */
+            seq: number;
+            /** @default 1970-01-01T00:00:00Z */
+            created_at: string;
+            /** @default 1970-01-01T00:00:00Z */
+            updated_at: string;
+            id: string;
+            from_agent_id: string;
+            from_agent_name: string;
+            from_agent_type: string;
+            to_agent_id: string | null;
+            to_agent_type: string | null;
+            investigation_id: string | null;
+            question: string;
+            expires_at: string;
+            /**
+             * @default pending
+             * @enum {unknown}
+             */
+            status: "answered" | "cancelled" | "expired" | "pending";
+            /** @default null */
+            reply: string | null;
+            /** @default null */
+            replied_by_agent_id: string | null;
+            /** @default null */
+            replied_by_agent_name: string | null;
+            /** @default null */
+            answered_at: string | null;
         };
         Event: components["schemas"]["TaskQueued"] | components["schemas"]["TaskStarted"] | components["schemas"]["TaskResumed"] | components["schemas"]["TaskWarning"] | components["schemas"]["TaskFinished"] | components["schemas"]["UserMessage"] | components["schemas"]["AssistantMessage"] | components["schemas"]["ModelRetry"] | components["schemas"]["OutputRejected"] | components["schemas"]["ContextCompacted"] | components["schemas"]["StateUpdated"] | components["schemas"]["SkillActivated"] | components["schemas"]["ToolsLoaded"] | components["schemas"]["ToolWaiting"] | components["schemas"]["ToolApproved"] | components["schemas"]["ToolDenied"] | components["schemas"]["ToolStarted"] | components["schemas"]["ToolPart"] | components["schemas"]["ToolResult"] | components["schemas"]["ToolGranted"] | components["schemas"]["ToolDoubted"] | components["schemas"]["ToolCleared"] | components["schemas"]["SessionCleared"] | components["schemas"]["TextDelta"] | components["schemas"]["ReasoningDelta"] | components["schemas"]["ToolProgress"];
     };
@@ -6137,6 +7562,1402 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    readDispatchOverview: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DispatchOverview"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    followDispatch: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Each frame's `data` is an `Event`, and its `id` the seq of a stored one. A comment is a heartbeat. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DispatchChanged"] | components["schemas"]["DispatchTyping"] | components["schemas"]["DispatchDraft"];
+                    "text/event-stream": Record<string, unknown>;
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    listChatPosts: {
+        parameters: {
+            query?: {
+                limit?: number;
+                /** @description The `next` of the page before. */
+                cursor?: string | null;
+            };
+            header?: never;
+            path: {
+                thread: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_ChatPost_"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    postToChat: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                thread: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewChatPost"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ChatPost"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    showTyping: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                thread: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["TypingState"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    listAlerts: {
+        parameters: {
+            query?: {
+                status?: ("firing" | "resolved") | null;
+                severity?: ("critical" | "high" | "warning" | "info") | null;
+                search?: string;
+                limit?: number;
+                /** @description The `next` of the page before. */
+                cursor?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Alert_"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    sendTestAlert: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["TrialAlert"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Alert"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    readAlert: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                number: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Alert"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    actOnAlert: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                number: number;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["AlertDeed"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Alert"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    deleteAlert: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                number: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    listInvestigations: {
+        parameters: {
+            query?: {
+                status?: ("pending" | "assigned" | "investigating" | "paused" | "complete" | "cancelled" | "promoted" | "timed_out" | "failed") | "open" | null;
+                agent_id?: string | null;
+                limit?: number;
+                /** @description The `next` of the page before. */
+                cursor?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Investigation_"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    readInvestigation: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                investigation_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["InvestigationDetail"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    actOnInvestigation: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                investigation_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["InvestigationDeed"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Investigation"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    promoteInvestigation: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                investigation_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Promotion"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Incident"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    listIncidents: {
+        parameters: {
+            query?: {
+                status?: ("detected" | "triaging" | "active" | "mitigated" | "resolved" | "closed" | "cancelled") | "open" | null;
+                limit?: number;
+                /** @description The `next` of the page before. */
+                cursor?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Incident_"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    declareIncident: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewIncident"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Incident"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    readIncident: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                number: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IncidentDetail"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    deleteIncident: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                number: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    changeIncident: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                number: number;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IncidentChanges"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Incident"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    moveIncident: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                number: number;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IncidentMove"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Incident"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    giveRole: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                number: number;
+                role: "incident_commander" | "communications_lead" | "responder";
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["RoleHolder"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Incident"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    endRole: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                number: number;
+                role: "incident_commander" | "communications_lead" | "responder";
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Incident"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    publishStatusUpdate: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                number: number;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewStatusUpdate"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TimelineEntry"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    addTimelineNote: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                number: number;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["TimelineNote"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TimelineEntry"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    escalateIncident: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                number: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    askForSummary: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                number: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    createIncidentTask: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                number: number;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewIncidentTask"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IncidentTask"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    cancelIncidentTask: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                number: number;
+                task_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    listDispatchAgents: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_DispatchAgent_"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    createAgentToken: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewAgentToken"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IssuedAgentToken"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    revokeAgentToken: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                agent_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    changeAgentToken: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                agent_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["AgentTokenChanges"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DispatchAgent"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    listWebhookTokens: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_WebhookTokenInfo_"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    createWebhookToken: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewWebhookToken"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["IssuedWebhookToken"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    revokeWebhookToken: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                token_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    listKnowledge: {
+        parameters: {
+            query?: {
+                search?: string;
+                kind?: ("runbook" | "known_issue" | "service_owner" | "fact") | null;
+                limit?: number;
+                /** @description The `next` of the page before. */
+                cursor?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_KnowledgeNote_"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    createKnowledge: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NoteDraft"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["KnowledgeNote"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    readKnowledge: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                note_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["KnowledgeNote"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    replaceKnowledge: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                note_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NoteDraft"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["KnowledgeNote"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    deleteKnowledge: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                note_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    listMemories: {
+        parameters: {
+            query?: {
+                search?: string;
+                limit?: number;
+                /** @description The `next` of the page before. */
+                cursor?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_AgentMemory_"];
+                };
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    deleteMemory: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                memory_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description The reason for a refusal or failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
+    listPeerAsks: {
+        parameters: {
+            query?: {
+                limit?: number;
+                /** @description The `next` of the page before. */
+                cursor?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_PeerAsk_"];
+                };
             };
             /** @description The reason for a refusal or failure */
             default: {

@@ -1,5 +1,6 @@
-"""What operators do with alerts, investigations and incidents."""
+"""What operators see of dispatch, and do to it."""
 
 from retinue.http.routing import Routes
+from retinue.server.routes.dispatch import agents, alerts, incidents, knowledge, live
 
-ROUTES: list[Routes] = []
+ROUTES: list[Routes] = [live.routes, alerts.routes, incidents.routes, agents.routes, knowledge.routes]

@@ -1,0 +1,105 @@
+"""Sending notices to the operator's webhook. Each is tried until it is accepted, so a crash may repeat one."""
+
+import asyncio
+import logging
+from datetime import datetime
+
+from yarl import URL
+
+from retinue.config.dispatch import NotifySettings
+from retinue.core.errors import RetinueError
+from retinue.core.jsontext import JsonObject, to_stored
+from retinue.dispatch.clock import RETRY_SECONDS, next_due
+from retinue.dispatch.hub import Alarm
+from retinue.dispatch.ledger import Ledger
+from retinue.dispatch.records import Notice
+from retinue.dispatch.sql import at_most
+from retinue.dispatch.tables import TABLES
+from retinue.dispatch.transaction import Change
+from retinue.net.client import HttpClient
+from retinue.net.retry_after import retry_after
+from retinue.team.team import Team
+
+logger = logging.getLogger("retinue")
+_TIMEOUT_SECONDS = 15
+_LONGEST_WAIT = 600
+_GIVE_UP_SECONDS = 86400
+_SLACK_CHARS = 2500
+
+
+async def send_notices(team: Team, ledger: Ledger, settings: NotifySettings) -> None:
+    alarm = ledger.hub.alarms[TABLES[Notice].name] = Alarm()
+    async with HttpClient() as http:
+        while True:
+            try:
+                while isinstance(notice := await ledger.write(_claim), Notice):
+                    wait = await _send(team, http, settings, notice)
+                    await ledger.write(_settle, notice.id, wait)
+                    await asyncio.sleep(min(wait or 0, 1))  # the others would fare no better
+            except RetinueError:
+                await asyncio.sleep(RETRY_SECONDS)
+            else:
+                alarm.set(notice)
+                await alarm.wait()
+
+
+def _claim(change: Change) -> Notice | datetime | None:
+    """One that is due, which no other process will take meanwhile, or else when the next one is."""
+    if (notice := change.first(Notice, "due_at seq", due_at=at_most(change.now))) is None:
+        return next_due(change, Notice)
+    notice.due_at = change.later(_TIMEOUT_SECONDS + 5)
+    notice.attempts += 1
+    change.save(notice)
+    return notice
+
+
+def _settle(change: Change, notice_id: str, wait: float | None) -> None:
+    if (notice := change.get(Notice, notice_id)) is None:
+        return
+    if wait is None or notice.created_at < change.later(-_GIVE_UP_SECONDS):
+        change.remove(notice)
+    else:
+        notice.due_at = change.later(wait)
+        change.save(notice)
+
+
+async def _send(team: Team, http: HttpClient, settings: NotifySettings, notice: Notice) -> float | None:
+    """The seconds until it is to be tried again, if it is."""
+    url, link = URL(settings.url), team.settings.server.base_url + notice.path
+    is_slack = settings.format == "slack" or (settings.format is None and url.host == "hooks.slack.com")
+    notice.title, notice.text = team.engine.mask(notice.title), team.engine.mask(notice.text)
+    body = to_stored((_for_slack if is_slack else _as_json)(notice, link)).encode()
+    headers = {"Content-Type": "application/json", "Idempotency-Key": notice.id, **settings.headers}
+    wait = min(2.0 ** min(notice.attempts - 1, 20), _LONGEST_WAIT)
+    try:
+        async with asyncio.timeout(_TIMEOUT_SECONDS):
+            with await http.request("POST", url, headers=headers, body=body) as response:
+                if response.status < 300:
+                    return None
+                cause = f"It answered {response.status}."
+                wait = min(max(wait, retry_after(response.headers) or 0), _LONGEST_WAIT)
+    except (RetinueError, TimeoutError, ValueError) as error:
+        cause = str(error).replace(url.raw_path_qs, "/…") if len(url.raw_path_qs) > 1 else str(error)
+    logger.warning("dispatch.notify took no %s notice, which will go again. %s", notice.kind, cause or "It timed out.")
+    return wait
+
+
+def _as_json(notice: Notice, link: str) -> JsonObject:
+    about = {"id": notice.id, "type": notice.kind, "time": f"{notice.created_at:%Y-%m-%dT%H:%M:%SZ}"}
+    return about | {"title": notice.title, "text": notice.text, "url": link} | notice.details
+
+
+def _for_slack(notice: Notice, link: str) -> JsonObject:
+    """An alert's text can mention nobody and link nowhere."""
+    title, text = notice.title[:300], notice.text[:_SLACK_CHARS]
+    opening = {"type": "mrkdwn", "text": f"<{_escaped(link)}|Open in Retinue>", "verbatim": True}
+    parts = [*({"type": "plain_text", "text": part, "emoji": False} for part in (title, text) if part), opening]
+    return {
+        "text": f"{_escaped(title)}\n{_escaped(text)}\n<{_escaped(link)}|Open in Retinue>",
+        "blocks": [{"type": "section", "text": part} for part in parts],
+        "unfurl_links": False,
+    }
+
+
+def _escaped(text: str) -> str:
+    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")

@@ -1,0 +1,130 @@
+"""The tokens of agents and of those who send alerts. Only their hashes are stored."""
+
+import secrets
+from datetime import UTC, datetime
+from hashlib import sha256
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field
+
+from retinue.config.dispatch import Capability, Selectors
+from retinue.core.errors import Conflict, Unauthorized, UsageError
+from retinue.dispatch import presence, queue
+from retinue.dispatch.records import AgentScope, AgentType, ChatPost, Enrolled, Outgoing, Place, WebhookToken, new_uuid
+from retinue.dispatch.selectors import conditions
+from retinue.dispatch.threads import direct_chat
+from retinue.dispatch.transaction import Change, View
+from retinue.store.rows import label
+from retinue.team.spec import Shape
+
+_MOST_AGENTS = 1000
+
+
+def _one_line(text: str) -> str:
+    if not (text := label(text)):
+        raise ValueError("must not be blank")
+    return text
+
+
+def _in_utc(time: datetime) -> datetime:
+    if not 1970 < time.year < 9000:
+        raise ValueError("must be a time after 1970 and before the year 9000")
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+Line = Annotated[str, Field(max_length=200), AfterValidator(_one_line)]
+Moment = Annotated[datetime, AfterValidator(_in_utc)]
+
+
+class AgentTokenChanges(Shape):
+    name: Line = "agent"
+    agent_type: AgentType = "hermes"
+    capabilities: Annotated[list[Capability], Field(min_length=1, max_length=10)] = ["investigate"]  # noqa: RUF012
+    scope: AgentScope = "all"
+    """With `labels`, it takes only alerts that match all its selectors, and is preferred for those."""
+    label_selectors: Selectors = []  # noqa: RUF012 - pydantic copies it
+    expires_at: Moment | None = None
+    enabled: bool = True
+
+
+class NewAgentToken(AgentTokenChanges):
+    name: Line
+
+
+def _digest(token: str) -> str:
+    return sha256(token.encode("utf-8", "surrogatepass")).hexdigest()
+
+
+def _fields(given: AgentTokenChanges, names: set[str]) -> dict[str, Any]:
+    fields = {name: getattr(given, name) for name in names}
+    if "label_selectors" in fields:
+        fields["selectors"] = conditions(fields.pop("label_selectors"))
+    if "capabilities" in fields:
+        fields["capabilities"] = list(dict.fromkeys(given.capabilities))
+    return fields
+
+
+def enrol(change: Change, given: NewAgentToken) -> tuple[Enrolled, str]:
+    if given.expires_at and given.expires_at <= change.now:
+        raise UsageError("expires_at must be in the future.")
+    if len(change.agents()) >= _MOST_AGENTS:
+        raise Conflict(f"There are {_MOST_AGENTS:,} agents, which is the limit. Revoke one first.")
+    token = f"alga_agent_{secrets.token_urlsafe(48)}"
+    fields = _fields(given, set(NewAgentToken.model_fields))
+    agent = change.add(Enrolled(id=new_uuid(), digest=_digest(token), sent=change.counters.seq, **fields))
+    queue.lay_lane(change, agent)
+    return agent, token
+
+
+def alter(change: Change, agent: Enrolled, fields: dict[str, Any]) -> None:
+    before = agent.scope, agent.selectors
+    for name, value in fields.items():
+        setattr(agent, name, value)
+    if before != (agent.scope, agent.selectors):
+        queue.lay_lane(change, agent)
+    if agent.enabled:
+        presence.release(change, agent, keeps=tuple(agent.capabilities))
+        presence.offer_work(change)
+    else:
+        presence.shut_out(change, agent)
+    change.save(agent)
+
+
+def change_agent(change: Change, agent_id: str, given: AgentTokenChanges) -> Enrolled:
+    agent = _with_a_token(change, agent_id)
+    alter(change, agent, _fields(given, given.model_fields_set))
+    return agent
+
+
+def revoke(change: Change, agent_id: str) -> None:
+    agent = _with_a_token(change, agent_id)
+    presence.shut_out(change, agent)
+    change.purge(Place, lane=agent.id)
+    change.purge(Outgoing, recipient=agent.id)
+    change.purge(ChatPost, thread=direct_chat(agent.id).thread)
+    change.remove(agent)
+
+
+def _with_a_token(view: View, agent_id: str) -> Enrolled:
+    if (agent := view.need(Enrolled, agent_id)).is_local:
+        raise Conflict(f"The agent {agent.name} is on call through its file. Change `on_call` there.")
+    return agent
+
+
+def agent_with(view: View, token: str) -> Enrolled:
+    return presence.check(view, view.first(Enrolled, digest=_digest(token)))
+
+
+def issue_for_webhook(change: Change, name: str) -> tuple[WebhookToken, str]:
+    token = f"alga_{secrets.token_urlsafe(48)}"
+    return change.add(WebhookToken(id=new_uuid(), name=name, digest=_digest(token))), token
+
+
+def revoke_for_webhook(change: Change, token_id: str) -> None:
+    change.remove(change.need(WebhookToken, token_id))
+
+
+def sender_with(view: View, token: str) -> WebhookToken:
+    if (found := view.first(WebhookToken, digest=_digest(token))) is None:
+        raise Unauthorized("This is not a webhook token. `retinue alerts token --webhook` makes one.")
+    return found

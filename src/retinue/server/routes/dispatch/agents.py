@@ -1,0 +1,58 @@
+"""The agents that take alerts, and the tokens that let agents and alerts in."""
+
+from collections import Counter
+
+from retinue.core.records import Page
+from retinue.dispatch import tokens, views
+from retinue.dispatch.views import DispatchAgent, IssuedAgentToken, IssuedWebhookToken, WebhookTokenInfo
+from retinue.http.visit import Visit
+from retinue.server.routes.dispatch.common import dispatch_routes, ledger_of
+from retinue.team.spec import Shape
+
+routes = dispatch_routes()
+
+
+class NewWebhookToken(Shape):
+    name: tokens.Line
+
+
+@routes.get("/agents", scope="read")
+async def list_dispatch_agents(visit: Visit) -> Page[DispatchAgent]:
+    """All of them, oldest first."""
+    return Page(await ledger_of(visit).read(views.agents), None)
+
+
+@routes.post("/agents", scope="admin", status=201)
+async def create_agent_token(visit: Visit, body: tokens.NewAgentToken) -> IssuedAgentToken:
+    agent, token = await ledger_of(visit).write(tokens.enrol, body)
+    return IssuedAgentToken(**views.agent_fields(agent, Counter()), token=token)
+
+
+@routes.patch("/agents/{agent_id}", scope="admin")
+async def change_agent_token(visit: Visit, agent_id: str, body: tokens.AgentTokenChanges) -> DispatchAgent:
+    """Only the given fields change. Work that it may no longer do goes to others."""
+    await ledger_of(visit).write(tokens.change_agent, agent_id, body)
+    return await ledger_of(visit).read(views.agent, agent_id)
+
+
+@routes.delete("/agents/{agent_id}", scope="admin", status=204)
+async def revoke_agent_token(visit: Visit, agent_id: str) -> None:
+    """Its streams end, its work goes to others, and its direct chat is deleted."""
+    await ledger_of(visit).write(tokens.revoke, agent_id)
+
+
+@routes.get("/webhook-tokens", scope="admin")
+async def list_webhook_tokens(visit: Visit) -> Page[WebhookTokenInfo]:
+    return Page(await ledger_of(visit).read(views.webhook_tokens), None)
+
+
+@routes.post("/webhook-tokens", scope="admin", status=201)
+async def create_webhook_token(visit: Visit, body: NewWebhookToken) -> IssuedWebhookToken:
+    made, token = await ledger_of(visit).write(tokens.issue_for_webhook, body.name)
+    url = views.webhook_url(visit.team.settings.server.base_url)
+    return IssuedWebhookToken(id=made.id, name=made.name, created_at=made.created_at, token=token, url=url)
+
+
+@routes.delete("/webhook-tokens/{token_id}", scope="admin", status=204)
+async def revoke_webhook_token(visit: Visit, token_id: str) -> None:
+    await ledger_of(visit).write(tokens.revoke_for_webhook, token_id)

@@ -1,0 +1,110 @@
+"""Alerts and their investigations."""
+
+from typing import Annotated, Literal
+
+from fastapi import Query
+from pydantic import Field
+
+from retinue.config.dispatch import Severity
+from retinue.core.records import Page
+from retinue.dispatch import intake, operating, views
+from retinue.dispatch.records import UNFINISHED, Alert, Incident, Investigation, InvestigationStatus, Priority
+from retinue.dispatch.searching import with_words
+from retinue.dispatch.transaction import View, given
+from retinue.http.visit import Visit
+from retinue.server.routes.dispatch.common import Number, Text, Title, actor_of, dispatch_routes, ledger_of
+from retinue.server.shapes import Cursor, Limit
+from retinue.team.spec import Headers, Name, Shape
+
+routes = dispatch_routes()
+
+
+class TrialAlert(Shape):
+    labels: Headers = {}  # noqa: RUF012 - pydantic copies it
+    """These replace or join `alertname: TestAlert` and `severity: warning`, so that selectors can be tried."""
+    summary: Annotated[str, Field(max_length=2000)] | None = None
+
+
+class AlertDeed(Shape):
+    action: operating.AlertAction
+
+
+class InvestigationDeed(Shape):
+    action: operating.InvestigationAction
+    """`pause` and `requeue` are for one that an agent has, and `resume` for one that is paused or has ended."""
+    reason: Text = ""
+    agent_id: Name | None = None
+    """For `assign`."""
+
+
+class Promotion(Shape):
+    title: Title | None = None
+    severity: Severity | None = None
+    priority: Priority | None = None
+
+
+@routes.get("/alerts", scope="read")
+async def list_alerts(
+    visit: Visit,
+    status: Literal["firing", "resolved"] | None = None,
+    severity: Severity | None = None,
+    search: Annotated[str, Query(max_length=1000)] = "",
+    limit: Limit = 50,
+    cursor: Cursor = None,
+) -> Page[Alert]:
+    """Newest first."""
+    where = given(status=status, severity=severity, text=with_words(search))
+    return await ledger_of(visit).read(views.newest, Alert, limit, cursor, where)
+
+
+@routes.post("/alerts", scope="run", status=201)
+async def send_test_alert(visit: Visit, body: TrialAlert) -> Alert:
+    """It takes the same way as one from the webhook."""
+    return await ledger_of(visit).write(intake.fire_test, actor_of(visit), body.labels, body.summary)
+
+
+@routes.get("/alerts/{number}", scope="read")
+async def read_alert(visit: Visit, number: Number) -> Alert:
+    return await ledger_of(visit).read(View.need, Alert, number)
+
+
+@routes.post("/alerts/{number}", scope="run")
+async def act_on_alert(visit: Visit, number: Number, body: AlertDeed) -> Alert:
+    return await ledger_of(visit).write(operating.on_alert, actor_of(visit), number, body.action)
+
+
+@routes.delete("/alerts/{number}", scope="admin", status=204)
+async def delete_alert(visit: Visit, number: Number) -> None:
+    """With its last alert, an investigation and its thread go too."""
+    await ledger_of(visit).write(operating.delete_alert, actor_of(visit), number)
+
+
+@routes.get("/investigations", scope="read")
+async def list_investigations(
+    visit: Visit,
+    status: InvestigationStatus | Literal["open"] | None = None,
+    agent_id: Name | None = None,
+    limit: Limit = 50,
+    cursor: Cursor = None,
+) -> Page[Investigation]:
+    """Newest first. `open` is pending, assigned, investigating or paused."""
+    where = given(status=UNFINISHED if status == "open" else status, agent_id=agent_id)
+    return await ledger_of(visit).read(views.newest, Investigation, limit, cursor, where)
+
+
+@routes.get("/investigations/{investigation_id}", scope="read")
+async def read_investigation(visit: Visit, investigation_id: str) -> views.InvestigationDetail:
+    return await ledger_of(visit).read(views.investigation, investigation_id)
+
+
+@routes.post("/investigations/{investigation_id}", scope="run")
+async def act_on_investigation(visit: Visit, investigation_id: str, body: InvestigationDeed) -> Investigation:
+    """Cancelling one here leaves its alerts firing."""
+    deed = body.action, body.reason, body.agent_id
+    return await ledger_of(visit).write(operating.on_investigation, actor_of(visit), investigation_id, *deed)
+
+
+@routes.post("/investigations/{investigation_id}/incident", scope="run", status=201)
+async def promote_investigation(visit: Visit, investigation_id: str, body: Promotion) -> Incident:
+    about = body.title, body.severity, body.priority
+    return await ledger_of(visit).write(operating.promote, actor_of(visit), investigation_id, *about)

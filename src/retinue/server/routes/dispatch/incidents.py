@@ -1,0 +1,159 @@
+"""Incidents, with their roles, timelines and tasks."""
+
+from typing import Literal
+
+from retinue.config.dispatch import Severity
+from retinue.core.errors import UsageError
+from retinue.core.records import Page
+from retinue.dispatch import incidents, operating, views
+from retinue.dispatch import records as r
+from retinue.dispatch.records import Incident, IncidentTask, TimelineEntry
+from retinue.dispatch.transaction import given
+from retinue.http.visit import Visit
+from retinue.server.routes.dispatch.common import Number, Said, Text, Title, actor_of, dispatch_routes, ledger_of
+from retinue.server.shapes import Cursor, Limit
+from retinue.team.spec import Name, Shape
+
+routes = dispatch_routes()
+
+
+class NewIncident(Shape):
+    title: Title
+    description: Text = ""
+    status: Literal["detected", "active"] = "detected"
+    severity: Severity = "warning"
+    priority: r.Priority | None = None
+    """By default it follows from the severity."""
+    service: Name | None = None
+
+
+class IncidentChanges(Shape):
+    title: Title = "Incident"
+    description: Text = ""
+    severity: Severity = "warning"
+    priority: r.Priority = "P4"
+    summary: Text = ""
+    impact_assessment: Text = ""
+    actions_taken: Text = ""
+    root_cause: Text = ""
+    resolution: Text = ""
+    post_mortem: Text = ""
+
+
+class IncidentMove(Shape):
+    status: Literal["triaging", "active", "mitigated", "resolved", "closed", "cancelled"]
+    reason: Text = ""
+
+
+class RoleHolder(Shape):
+    """A user's name or an agent's id."""
+
+    user: Name | None = None
+    agent_id: Name | None = None
+    scope_description: Text = ""
+
+
+class NewStatusUpdate(Shape):
+    message: Said
+    status_level: r.StatusLevel = "investigating"
+    internal: bool = False
+    """An internal one doesn't go to the webhook."""
+
+
+class TimelineNote(Shape):
+    message: Said
+
+
+class NewIncidentTask(Shape):
+    goal: Said
+    kind: r.TaskKind = "investigate"
+    assignee_role: r.TaskRole = "responder"
+    preferred_agent_id: Name | None = None
+
+
+@routes.get("/incidents", scope="read")
+async def list_incidents(
+    visit: Visit, status: r.IncidentStatus | Literal["open"] | None = None, limit: Limit = 50, cursor: Cursor = None
+) -> Page[Incident]:
+    """Newest first. `open` is detected, triaging, active or mitigated."""
+    where = given(status=r.OPEN_INCIDENT if status == "open" else status)
+    return await ledger_of(visit).read(views.newest, Incident, limit, cursor, where)
+
+
+@routes.post("/incidents", scope="run", status=201)
+async def declare_incident(visit: Visit, body: NewIncident) -> Incident:
+    return await ledger_of(visit).write(operating.declare, actor_of(visit), body.model_dump())
+
+
+@routes.get("/incidents/{number}", scope="read")
+async def read_incident(visit: Visit, number: Number) -> views.IncidentDetail:
+    return await ledger_of(visit).read(views.incident, number)
+
+
+@routes.patch("/incidents/{number}", scope="run")
+async def change_incident(visit: Visit, number: Number, body: IncidentChanges) -> Incident:
+    """Only the given fields change."""
+    fields = body.model_dump(exclude_unset=True)
+    return await ledger_of(visit).write(operating.edit_incident, actor_of(visit), number, fields)
+
+
+@routes.delete("/incidents/{number}", scope="admin", status=204)
+async def delete_incident(visit: Visit, number: Number) -> None:
+    actor = actor_of(visit)
+    await ledger_of(visit).write(lambda change: incidents.delete(change, change.need(Incident, number), actor))
+
+
+@routes.post("/incidents/{number}/status", scope="run")
+async def move_incident(visit: Visit, number: Number, body: IncidentMove) -> Incident:
+    """`active` also reopens one. Resolving it resolves its alerts, and drafts its post-mortem."""
+    return await ledger_of(visit).write(operating.move_incident, actor_of(visit), number, body.status, body.reason)
+
+
+@routes.put("/incidents/{number}/roles/{role}", scope="run")
+async def give_role(visit: Visit, number: Number, role: r.RoleType, body: RoleHolder) -> Incident:
+    """In place of whoever holds it."""
+    if (body.user is None) == (body.agent_id is None):
+        raise UsageError("Give either user or agent_id.")
+    holder = r.Actor.user((await visit.team.users.get(body.user)).name) if body.user else body.agent_id
+    return await ledger_of(visit).write(
+        operating.set_role, actor_of(visit), number, role, holder, body.scope_description
+    )
+
+
+@routes.delete("/incidents/{number}/roles/{role}", scope="run")
+async def end_role(visit: Visit, number: Number, role: r.RoleType) -> Incident:
+    """With `dispatch.fill_roles`, an agent that is online takes it at once."""
+    return await ledger_of(visit).write(operating.set_role, actor_of(visit), number, role, None)
+
+
+@routes.post("/incidents/{number}/updates", scope="run", status=201)
+async def publish_status_update(visit: Visit, number: Number, body: NewStatusUpdate) -> TimelineEntry:
+    update = body.message, body.status_level, body.internal
+    return await ledger_of(visit).write(operating.publish, actor_of(visit), number, *update)
+
+
+@routes.post("/incidents/{number}/timeline", scope="run", status=201)
+async def add_timeline_note(visit: Visit, number: Number, body: TimelineNote) -> TimelineEntry:
+    return await ledger_of(visit).write(operating.add_note, actor_of(visit), number, body.message)
+
+
+@routes.post("/incidents/{number}/escalate", scope="run", status=204)
+async def escalate_incident(visit: Visit, number: Number) -> None:
+    actor = actor_of(visit)
+    await ledger_of(visit).write(lambda change: incidents.escalate(change, change.need(Incident, number), actor))
+
+
+@routes.post("/incidents/{number}/summarize", scope="run", status=204)
+async def ask_for_summary(visit: Visit, number: Number) -> None:
+    """Ask its investigator to write the summary."""
+    await ledger_of(visit).write(lambda change: incidents.ask_for_summary(change, change.need(Incident, number)))
+
+
+@routes.post("/incidents/{number}/tasks", scope="run", status=201)
+async def create_incident_task(visit: Visit, number: Number, body: NewIncidentTask) -> IncidentTask:
+    return await ledger_of(visit).write(operating.add_task, actor_of(visit), number, body.model_dump())
+
+
+@routes.delete("/incidents/{number}/tasks/{task_id}", scope="run", status=204)
+async def cancel_incident_task(visit: Visit, number: Number, task_id: str) -> None:
+    await ledger_of(visit).write(operating.cancel_task, actor_of(visit), number, task_id)

@@ -1,0 +1,81 @@
+"""The knowledge base, and what agents remember and ask each other."""
+
+from typing import Annotated
+
+from fastapi import Query
+from pydantic import Field
+
+from retinue.config.dispatch import Selectors
+from retinue.core.records import Page
+from retinue.dispatch import knowledge, views
+from retinue.dispatch.fields import Fields
+from retinue.dispatch.records import AgentMemory, KnowledgeNote, NoteKind, PeerAsk
+from retinue.dispatch.tokens import Moment
+from retinue.dispatch.transaction import Change, View, given
+from retinue.http.visit import Visit
+from retinue.server.routes.dispatch.common import Said, Title, actor_of, dispatch_routes, ledger_of
+from retinue.server.shapes import Cursor, Limit
+from retinue.team.spec import Name, Shape
+
+routes = dispatch_routes()
+Search = Annotated[str, Query(max_length=1000)]
+
+
+class NoteDraft(Shape):
+    kind: NoteKind
+    title: Title
+    body_markdown: Said
+    tags: Annotated[list[Name], Field(max_length=100)] = []  # noqa: RUF012 - pydantic copies it
+    selectors: Selectors = []  # noqa: RUF012
+    """An agent that gets an alert with these labels is told of the note."""
+    expires_at: Moment | None = None
+
+
+@routes.get("/knowledge", scope="read")
+async def list_knowledge(
+    visit: Visit, search: Search = "", kind: NoteKind | None = None, limit: Limit = 50, cursor: Cursor = None
+) -> Page[KnowledgeNote]:
+    return await ledger_of(visit).read(views.found, KnowledgeNote, search, limit, cursor, given(kind=kind))
+
+
+@routes.post("/knowledge", scope="run", status=201)
+async def create_knowledge(visit: Visit, body: NoteDraft) -> KnowledgeNote:
+    return await ledger_of(visit).write(knowledge.write_note, actor_of(visit), Fields(body.model_dump(mode="json")))
+
+
+@routes.get("/knowledge/{note_id}", scope="read")
+async def read_knowledge(visit: Visit, note_id: str) -> KnowledgeNote:
+    return await ledger_of(visit).read(View.need, KnowledgeNote, note_id)
+
+
+@routes.put("/knowledge/{note_id}", scope="run")
+async def replace_knowledge(visit: Visit, note_id: str, body: NoteDraft) -> KnowledgeNote:
+    actor, fields = actor_of(visit), Fields(body.model_dump(mode="json"))
+
+    def replace(change: Change) -> KnowledgeNote:
+        return knowledge.write_note(change, actor, fields, change.need(KnowledgeNote, note_id))
+
+    return await ledger_of(visit).write(replace)
+
+
+@routes.delete("/knowledge/{note_id}", scope="run", status=204)
+async def delete_knowledge(visit: Visit, note_id: str) -> None:
+    await ledger_of(visit).write(lambda change: change.remove(change.need(KnowledgeNote, note_id)))
+
+
+@routes.get("/memories", scope="read")
+async def list_memories(
+    visit: Visit, search: Search = "", limit: Limit = 50, cursor: Cursor = None
+) -> Page[AgentMemory]:
+    return await ledger_of(visit).read(views.found, AgentMemory, search, limit, cursor, {})
+
+
+@routes.delete("/memories/{memory_id}", scope="run", status=204)
+async def delete_memory(visit: Visit, memory_id: str) -> None:
+    await ledger_of(visit).write(lambda change: change.remove(change.need(AgentMemory, memory_id)))
+
+
+@routes.get("/peer-asks", scope="read")
+async def list_peer_asks(visit: Visit, limit: Limit = 50, cursor: Cursor = None) -> Page[PeerAsk]:
+    """Newest first."""
+    return await ledger_of(visit).read(views.newest, PeerAsk, limit, cursor, {})

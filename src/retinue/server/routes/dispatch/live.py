@@ -1,0 +1,91 @@
+"""Chats, and the stream that says what has changed."""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncGenerator, Iterable
+from typing import Annotated, get_args
+
+from pydantic import Field
+from starlette.responses import Response
+
+from retinue.core.records import Page
+from retinue.dispatch import operating, views
+from retinue.dispatch.hub import Hub
+from retinue.dispatch.records import ChangeKind, ChatPost
+from retinue.dispatch.transaction import OPERATORS, View
+from retinue.dispatch.views import Changed, DispatchChanged, DispatchNews, DispatchOverview
+from retinue.http.rendering import to_json
+from retinue.http.streams import EventStream
+from retinue.http.visit import Visit
+from retinue.server.routes.dispatch.common import Said, actor_of, dispatch_routes, ledger_of
+from retinue.server.shapes import Cursor, Limit
+from retinue.team.spec import Name, Shape
+
+routes = dispatch_routes()
+_EVERYTHING = DispatchChanged([Changed(kind, None) for kind in get_args(ChangeKind)])
+_NAMED_OF_A_KIND = 50
+_PAUSE_SECONDS = 0.1
+
+
+class NewChatPost(Shape):
+    text: Said
+    mentions: Annotated[list[Name], Field(max_length=100)] = []  # noqa: RUF012 - pydantic copies it
+    """Each is `agent:` and an id. Without any, they are taken from `[@Name](agent:ID)` in the text."""
+    reply_to: Name | None = None
+
+
+class TypingState(Shape):
+    active: bool = True
+
+
+@routes.get("/overview", scope="read")
+async def read_dispatch_overview(visit: Visit) -> DispatchOverview:
+    return await ledger_of(visit).read(views.overview, visit.team.settings.server.base_url)
+
+
+@routes.get("/live", scope="read", streams=True)
+async def follow_dispatch(visit: Visit) -> DispatchNews | Response:
+    """With `Accept: text/event-stream`, a frame of this shape for all that happens. Without, just the first."""
+    return EventStream(visit, _news(ledger_of(visit).hub)) if visit.wants_stream else _EVERYTHING
+
+
+async def _news(hub: Hub) -> AsyncGenerator[bytes, None]:
+    with hub.listening(OPERATORS) as ear:
+        ear.has_missed_some = True
+        while True:
+            frames: list[object] = [{"type": signal.name, **signal.data} for signal in ear.events]
+            frames += [_EVERYTHING] if ear.has_missed_some else [_changed(ear.changes)] if ear.changes else []
+            ear.events, ear.changes, ear.has_missed_some = [], {}, False
+            if frames:
+                yield b"".join(b"data: %b\n\n" % to_json(frame) for frame in frames)
+            await asyncio.sleep(_PAUSE_SECONDS)  # so that a storm isn't a frame for each alert
+            await ear.wait()
+
+
+def _changed(changes: Iterable[tuple[ChangeKind, str]]) -> DispatchChanged:
+    counts = Counter(kind for kind, _ in changes)
+    named = (Changed(kind, name if counts[kind] <= _NAMED_OF_A_KIND else None) for kind, name in changes)
+    return DispatchChanged(list(dict.fromkeys(named)))
+
+
+@routes.get("/chats/{thread}/messages", scope="read")
+async def list_chat_posts(visit: Visit, thread: str, limit: Limit = 100, cursor: Cursor = None) -> Page[ChatPost]:
+    """Newest first. `thread` is `alert_N`, `incident_inv_N`, `incident_coord_N`, or `alga_dm:` and an agent's id."""
+
+    def read(view: View) -> Page[ChatPost]:
+        return views.newest(view, ChatPost, limit, cursor, {"thread": operating.chat_of(view, thread).thread})
+
+    return await ledger_of(visit).read(read)
+
+
+@routes.post("/chats/{thread}/messages", scope="run", status=201)
+async def post_to_chat(visit: Visit, thread: str, body: NewChatPost) -> ChatPost:
+    """It reaches the chat's agent and those that it mentions, also if they are away now."""
+    return await ledger_of(visit).write(
+        operating.post, actor_of(visit), thread, body.text, body.mentions, body.reply_to
+    )
+
+
+@routes.post("/chats/{thread}/typing", scope="run", status=204)
+async def show_typing(visit: Visit, thread: str, body: TypingState) -> None:
+    await ledger_of(visit).write(operating.show_typing, actor_of(visit), thread, body.active)
