@@ -14,7 +14,7 @@ DEV := .venv-dev/$(BIN)
 COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate $(ARGS)
 LOCK_INPUTS := $(wildcard requirements/*.in)
 
-.PHONY: run test lint test-real bench bench-server bench-endurance bench-chat lock env-run env-dev env-node env-web web-types mcp-conformance toolkit-conformance $(LOCK_INPUTS)
+.PHONY: run test lint test-real bench bench-server bench-endurance bench-chat bench-ui lock env-run env-dev env-node env-web web-types mcp-conformance toolkit-conformance $(LOCK_INPUTS)
 
 # With this, choosing a local model installs its packages.
 run: export RETINUE_LOCAL_LOCK := $(CURDIR)/requirements/local.txt
@@ -61,6 +61,9 @@ bench-endurance: env-run
 
 bench-chat: env-run
 	@$(RUN)/python -m bench.chat $(ARGS)
+
+bench-ui: env-dev env-web
+	@$(DEV)/python -m bench.ui $(ARGS)
 
 env-run env-dev: env-%:
 	@$(PYTHON) requirements/env.py $*

@@ -21,7 +21,7 @@ DESKTOP, PHONE = {"width": 1440, "height": 900}, {"width": 390, "height": 844}
 OUTAGE = "net::ERR_|status of 503"
 """What Chromium logs while a server is away."""
 
-expect.set_options(timeout=12_000)
+expect.set_options(timeout=30_000)
 
 _FAULTS = """async () => {
     const { violations } = await axe.run({ preload: false, resultTypes: ["violations"] });

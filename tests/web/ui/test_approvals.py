@@ -96,6 +96,22 @@ async def test_an_approver_decides_from_the_inbox_on_a_phone_and_sees_a_diff_tha
     assert Path("site/robots.txt").read_text() == "User-agent: *\nAllow: /\n"
 
 
+async def test_a_double_click_does_not_approve_the_call_that_comes_next(stopped_site, browser):
+    write("tools/shop.py", SHOP)
+    site = await stopped_site.start()
+    site.play([call("refund", order=order, cents=1) for order in ("A1", "B2")], "Done")
+    await site.owner.run(await site.owner.session({"tools": ["shop"]}))
+    ui = await (await browser.sign_in(site)).at("/approvals")
+    await ui.button("Approve").first.click()
+    await ui.misses("A1")
+    await ui.page.mouse.down(click_count=2)
+    await ui.page.mouse.up(click_count=2)
+    await ui.click("Deny…")
+    await ui.click("Deny")
+    await ui.sees("Nothing waits for you")
+    assert ledger() == ["A1 1"]
+
+
 async def test_a_call_that_a_crash_cut_off_stands_out_and_its_repeat_asks(killable):
     server, ui = killable
     write("agents/default.agent.md", "---\ntools: [bank]\n---\n")

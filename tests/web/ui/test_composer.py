@@ -37,7 +37,7 @@ async def test_files_come_by_picker_drop_and_paste_and_stay_through_a_reload_and
     await ui.click("Remove no.txt")
     browser.expects("422.*/api/files")
     await ui.message.evaluate(_BRING, ["drop", "junk.bin", [0, 1, 255]])
-    await ui.sees("junk.bin was not attached.")
+    await ui.sees("junk.bin can't be attached")
     await ui.message.fill("Read these")
     await ui.look("composer-files")
 
@@ -104,7 +104,7 @@ async def test_skills_are_completed_and_enter_sends_only_when_it_should(stopped_
     await keyboard.press("Enter")
     await ui.sees("Using the skill review.")
     await ui.sees("Done")
-    assert [text_of(request.messages[0].content)[:18] for request in model.requests] == ["a@re @review \n日本!"[:18]]
+    assert len(model.requests) == 1 and text_of(model.requests[0].messages[0].content).startswith("a@re @review \n日本!")
 
 
 async def test_a_draft_survives_a_failed_send_and_is_sent_once(site, ui, browser):

@@ -77,7 +77,9 @@ export function Composer({ draftId, skills, onSend, onStop, children }: Props) {
         if (file.size > MOST_FILE_BYTES) throw new Error("It is larger than the limit of 20 MiB.");
         attach([await api.uploadFile({ body: { file } })]);
       } catch (error) {
-        setProblem((before: unknown) => `${before ?? ""} ${file.name} was not attached. ${explain(error)}`.trim());
+        const said = explain(error).replace(/^file: /, "");
+        const why = said.includes(file.name) ? said : `${file.name} can't be attached. ${said}`;
+        setProblem((before: unknown) => (before ? `${before}\n${why}` : why));
       }
       setUploading((count) => count - 1);
     }

@@ -19,7 +19,7 @@ export function spending(usage: Schemas["Usage"]): string {
 
 export function bytes(size: number): string {
   const step = Math.min(Math.floor(Math.log10(Math.max(size, 1)) / 3), 3);
-  return `${Number((size / 1000 ** step).toFixed(1))} ${["B", "kB", "MB", "GB"][step]}`;
+  return `${Number((size / 1000 ** step).toFixed(1))}\u00a0${["B", "kB", "MB", "GB"][step]}`;
 }
 
 export function duration(milliseconds: number): string {
@@ -30,7 +30,7 @@ export function duration(milliseconds: number): string {
 
 export function fromNow(time: string): string {
   const minutes = Math.round((Date.parse(time) - Date.now()) / 60_000);
-  if (minutes === 0) return "now";
+  if (minutes === 0) return Date.parse(time) > Date.now() + 5000 ? "in a moment" : "just now";
   if (Math.abs(minutes) < 60) return relative.format(minutes, "minute");
   const hours = Math.round(minutes / 60);
   return Math.abs(hours) < 48 ? relative.format(hours, "hour") : relative.format(Math.round(hours / 24), "day");
