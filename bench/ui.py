@@ -85,8 +85,18 @@ async def measure() -> list[list[str]]:
     growth = (long / LONG) / (short / SHORT)
     return [
         ["Entry script, gzipped", f"{size:.0f} KB", "under 200 KB", _verdict(size < 200)],
-        [f"Opening {MANY:,} messages against {FEW}", f"{many:.0f} / {few:.0f} ms = {many / few:.2f}x", "at most 2x", _verdict(many <= 2 * few)],
-        [f"Script time a token, {LONG:,} tokens against {SHORT:,}", f"{long:.2f} / {short:.2f} s = {growth:.2f}x", "at most 2x", _verdict(growth <= 2)],
+        [
+            f"Opening {MANY:,} messages against {FEW}",
+            f"{many:.0f} / {few:.0f} ms = {many / few:.2f}x",
+            "at most 2x",
+            _verdict(many <= 2 * few),
+        ],
+        [
+            f"Script time a token, {LONG:,} tokens against {SHORT:,}",
+            f"{long:.2f} / {short:.2f} s = {growth:.2f}x",
+            "at most 2x",
+            _verdict(growth <= 2),
+        ],
     ]
 
 

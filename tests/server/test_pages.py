@@ -10,7 +10,9 @@ needs_ui = pytest.mark.skipif(not pages.is_built(), reason="needs Node 20.19 or 
 
 
 @needs_ui
-@pytest.mark.parametrize("path", ["/", "/approvals", "/agents/", "/chat/ses_1", "/toolkits/a%2Fb", "/agents/a/versions"])
+@pytest.mark.parametrize(
+    "path", ["/", "/approvals", "/agents/", "/chat/ses_1", "/toolkits/a%2Fb", "/agents/a/versions"]
+)
 async def test_each_page_finds_the_root_under_any_prefix(site, path):
     base = re.search(r'<base href="([^"]*)"', (await site.nobody.get(path)).text)[1]
     assert urljoin(f"https://example.com/team{path}", base) == "https://example.com/team/"

@@ -144,6 +144,8 @@ class Agents:
                 name=name, description="", definition={}, read_only=True, error=self._catalog.mask(str(error))
             )
         definition = msgspec.to_builtins(agent.definition())
+        if isinstance(agent.output_type, dict):
+            definition["output_schema"] = agent.output_type
         about: dict[str, Any] = {"description": agent.description, "file_tools": self._catalog.file_access(name)}
         return AgentInfo(name=agent.name, definition=definition, read_only=True, **about)
 

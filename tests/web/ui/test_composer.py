@@ -104,7 +104,9 @@ async def test_skills_are_completed_and_enter_sends_only_when_it_should(stopped_
     await keyboard.press("Enter")
     await ui.sees("Using the skill review.")
     await ui.sees("Done")
-    assert len(model.requests) == 1 and text_of(model.requests[0].messages[0].content).startswith("a@re @review \n日本!")
+    assert len(model.requests) == 1 and text_of(model.requests[0].messages[0].content).startswith(
+        "a@re @review \n日本!"
+    )
 
 
 async def test_a_draft_survives_a_failed_send_and_is_sent_once(site, ui, browser):

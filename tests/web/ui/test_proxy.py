@@ -16,7 +16,9 @@ async def test_the_ui_works_under_a_proxys_path_prefix(stopped_site, browser):
         site = await stopped_site.start(server={"public_url": public})
         folders = " ".join(f"{kind}_temp_path tmp;" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
         config = CONFIG.format(folders=folders, port=port, upstream=site.url)
-        config = config.replace("proxy_set_header Host agents.example.com; proxy_read_timeout 1s;", "proxy_buffering off;")
+        config = config.replace(
+            "proxy_set_header Host agents.example.com; proxy_read_timeout 1s;", "proxy_buffering off;"
+        )
         Path("nginx.conf").write_text(config)
         command = [NGINX, "-e", "stderr", "-p", Path.cwd(), "-c", "nginx.conf"]
         nginx = await asyncio.create_subprocess_exec(*command, pass_fds=[descriptor], env={"NGINX": f"{descriptor};"})

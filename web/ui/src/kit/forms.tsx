@@ -31,7 +31,10 @@ export function Form({ submit, action, onDone, onCancel, isDangerous, beside, cl
       {children}
       {error && <Failure error={error} />}
       <div className="row buttons">
-        <button type="submit" className={`button ${isDangerous ? "danger" : "primary"}`} aria-busy={isPending}
+        <button
+          type="submit"
+          className={`button ${isDangerous ? "danger" : "primary"}`}
+          aria-busy={isPending}
           // By the second click of a double one, another form may have moved here, such as the next approval.
           onClick={(event) => event.detail > 1 && event.preventDefault()}
         >
