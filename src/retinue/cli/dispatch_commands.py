@@ -2,6 +2,8 @@
 
 import typer
 
+from retinue.cli import worker_commands
+
 
 def add_to(cli: typer.Typer) -> None:
-    pass
+    worker_commands.add_to(cli)

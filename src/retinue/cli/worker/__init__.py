@@ -1,0 +1,1 @@
+"""`retinue worker`: a local agent that works for a remote Alga or Retinue."""

@@ -1,0 +1,1 @@
+from tests.dispatch.conftest import room, stopped_room  # noqa: F401
