@@ -96,6 +96,7 @@ AGENTS = (
     "GET /services",
     "GET /on-call/current",
     "GET /playbooks",
+    "POST /mcp",
     "GET /secrets/{secret_id}",
 )
 ROUTES = {
