@@ -127,6 +127,11 @@ async def test_an_extra_tool_asks_and_runs_in_this_process_and_the_chat_can_be_c
     assert page.shown("text") == ["Again", "Fresh"]
     assert len(provider.bodies[-1]["messages"]) == 2
 
+    write("tools/shop.py", SHOP.replace("def buy", "def purchase"))
+    await page.click("Clear config")
+    await page.choose("Toolkit", "shop")
+    assert page.app.selectbox[1].options == ["purchase"]
+
 
 async def test_a_toolkit_is_set_up_checked_and_run_from_its_forms(page):
     write("tools/notes.py", NOTES)

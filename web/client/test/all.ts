@@ -1,6 +1,7 @@
 /** The suites share one server, since starting it takes longer than any of them. */
 
 import { after, before, describe } from "node:test";
+import { algaAgent } from "./alga-agent.js";
 import { algaFaults } from "./alga-faults.js";
 import { requests } from "./requests.js";
 import { sessions } from "./sessions.js";
@@ -12,7 +13,7 @@ describe("the client", { timeout: 240_000 }, () => {
   const stage = new Stage();
   before(() => stage.start());
   after(() => stage.close());
-  for (const suite of [requests, sessions, streams, tools]) describe(suite.name, () => suite(stage));
+  for (const suite of [requests, sessions, streams, tools, algaAgent]) describe(suite.name, () => suite(stage));
 });
 
 describe("the Alga SDK with a faulty server", { timeout: 60_000 }, algaFaults);
