@@ -72,7 +72,8 @@ env-run env-dev: env-%:
 lock: $(LOCK_INPUTS)
 	$(COMPILE) pyproject.toml -o requirements/run.txt
 	$(COMPILE) pyproject.toml --extra local -c requirements/run.txt -o requirements/local.txt
-	$(COMPILE) pyproject.toml --group dev -c requirements/local.txt -o requirements/dev.txt
+	$(COMPILE) pyproject.toml --extra cluster -c requirements/run.txt -o requirements/cluster.txt
+	$(COMPILE) pyproject.toml --extra cluster --group dev -c requirements/local.txt -c requirements/cluster.txt -o requirements/dev.txt
 
 $(LOCK_INPUTS):
 	$(COMPILE) $@ -o $(@:.in=.txt)
