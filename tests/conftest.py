@@ -1,5 +1,6 @@
 import os
 import re
+from contextlib import ExitStack
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -7,6 +8,7 @@ from hypothesis import HealthCheck, settings
 pytest.register_assert_rewrite("tests.support", "tests.server.harness")
 
 from retinue import Retinue  # noqa: E402
+from tests import services  # noqa: E402
 from tests.support import check_log  # noqa: E402
 
 settings.register_profile(
@@ -18,6 +20,70 @@ _OUTSIDE_SETTINGS = re.compile(
     r".*_(API_KEY|BASE_URL|AUTH_TOKEN)|(HTTPS?|ALL|NO)_PROXY|RETINUE_(?!REAL|TEST).*|(ALITA|ELITEA)_.*|DEPLOYMENT_URL",
     re.IGNORECASE,
 )
+
+# These run on SQLite and on PostgreSQL. With RETINUE_TEST_BACKEND=postgres or cluster, every test runs on that alone.
+_ON_BOTH = ("store/", "runtime/", "crashes/", "dispatch/", "client/test_session.py")
+
+
+def pytest_generate_tests(metafunc):
+    if marker := metafunc.definition.get_closest_marker("backends"):
+        backends = marker.args
+    elif chosen := os.environ.get("RETINUE_TEST_BACKEND"):
+        backends = [chosen]
+    elif metafunc.definition.nodeid.removeprefix("tests/").startswith(_ON_BOTH):
+        backends = ["sqlite", "postgres"] if _uses_a_database(metafunc) else []
+    else:
+        backends = []
+    if backends:
+        metafunc.parametrize("backend", backends, indirect=True)
+
+
+def _uses_a_database(metafunc):
+    return not {"app", "stopped_site"}.isdisjoint(metafunc.fixturenames) or "Retinue" in vars(metafunc.module)
+
+
+@pytest.fixture(autouse=True)
+def backend(request, isolated):
+    """`sqlite`, `postgres`, or `cluster`, which adds Temporal. Whatever the test opens or starts then uses it."""
+    name = getattr(request, "param", "sqlite")
+    if name != "sqlite":
+        os.environ["RETINUE_DATABASE_URL"] = request.getfixturevalue("new_database")()
+    if name == "cluster":
+        os.environ["RETINUE_TEMPORAL_ADDRESS"] = request.getfixturevalue("temporal").address
+        os.environ["RETINUE_SECRET_KEY"] = services.SECRET_KEY
+    return name
+
+
+def _running(service):
+    try:
+        return service()
+    except services.Missing as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with _running(services.Postgres) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def temporal():
+    with _running(services.Temporal) as server:
+        yield server
+
+
+@pytest.fixture
+def new_database(postgres):
+    """Makes databases on the shared server, and returns their URLs."""
+    with ExitStack() as stack:
+
+        def new_database(**options):
+            url = postgres.new_database(**options)
+            stack.callback(postgres.drop, url)
+            return url
+
+        yield new_database
 
 
 @pytest.fixture(autouse=True)

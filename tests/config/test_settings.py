@@ -102,11 +102,20 @@ def test_database_path_is_fixed_at_load(config, path, monkeypatch):
     assert settings.database_path == here / path
 
 
-@pytest.mark.parametrize("config", [{"database_url": "postgresql://db/r"}, {"temporal": {"address": "t:7233"}}])
-def test_cluster_settings_parse_but_have_no_database_path(config):
-    settings = load_settings(config)
-    with pytest.raises(ConfigError, match="runs on SQLite only"):
-        _ = settings.database_path
+def test_temporal_with_sqlite_is_refused_with_the_fix():
+    with pytest.raises(ConfigError, match="Set database_url to a postgresql:// URL"):
+        _ = load_settings({"temporal": {"address": "t:7233"}}).database_path
+
+
+def test_a_clusters_addresses_come_from_the_environment_where_the_config_is_silent(monkeypatch):
+    monkeypatch.setenv("RETINUE_DATABASE_URL", "postgres://me:secret-word@db:5432/r?sslmode=require")
+    monkeypatch.setenv("RETINUE_TEMPORAL_ADDRESS", "t:7233")
+
+    settings = load_settings({})
+
+    assert (settings.database_name, settings.temporal.address) == ("PostgreSQL at db:5432/r", "t:7233")
+    assert "secret-word" in settings.secrets()
+    assert load_settings({"history_db_path": "h.db"}).postgres_url is None
 
 
 @pytest.mark.parametrize("text", ["", "\n# nothing\n", "---\n", "providers:\nserver:\nplugins: ~\nmcps: null\n"])

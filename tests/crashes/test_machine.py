@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule
 
 from tests.crashes import puppet
-from tests.crashes.victim import KILL, notes, processes
+from tests.crashes.victim import KILL, notes, process_for, processes
 from tests.support import check_log, of_type
 
 TOOLS = st.sampled_from(["pay", "slow", "ask", "chat"])
@@ -26,7 +26,7 @@ class SessionUnderFire(RuleBasedStateMachine):
 
     def start(self):
         self.pipe, theirs = processes.Pipe()
-        self.process = processes.Process(target=puppet.main, args=(theirs,))
+        self.process = process_for(puppet.main, theirs)
         self.process.start()
         theirs.close()
 

@@ -2,12 +2,14 @@ import asyncio
 import json
 import os
 from collections import Counter
+from functools import partial
 from itertools import count
 from pathlib import Path
 
 import pytest
 
 from retinue import Agent, Retinue, tool
+from retinue.store import schema
 from retinue.testing import ScriptedModel, call, serve
 from tests.crashes import errand, shop
 from tests.crashes.victim import KILL, Fuse, note, notes, survives
@@ -35,9 +37,18 @@ def serve_until_killed(config, make_agent, point):
     asyncio.run(serve_customer(config, make_agent(Fuse(point))))
 
 
+@pytest.fixture
+def empty(backend, request):
+    """Empties PostgreSQL. With SQLite, each folder has its own database."""
+    if backend == "sqlite":
+        return lambda: None
+    deletes = "; ".join(f"DELETE FROM {table}" for table in schema.metadata.tables)
+    return partial(request.getfixturevalue("postgres").sql, deletes, os.environ["RETINUE_DATABASE_URL"])
+
+
 @pytest.mark.timeout(600)
 @pytest.mark.parametrize(("program", "protocol"), [(shop, "openai"), (shop, "anthropic"), (errand, "openai")])
-def test_a_kill_at_any_point_loses_nothing_and_repeats_nothing(program, protocol, tmp_path, monkeypatch):
+def test_a_kill_at_any_point_loses_nothing_and_repeats_nothing(program, protocol, tmp_path, monkeypatch, empty):
     kills = Counter()
     # The endpoint refuses any history that the vendors would, which fails the task.
     with serve(ScriptedModel(respond=program.model)) as server:
@@ -45,6 +56,7 @@ def test_a_kill_at_any_point_loses_nothing_and_repeats_nothing(program, protocol
         for point in count(1):
             (tmp_path / str(point)).mkdir()
             monkeypatch.chdir(tmp_path / str(point))
+            empty()
             survived = survives(serve_until_killed, config, program.agent, point)
             events = asyncio.run(serve_customer(config, program.agent(fuse=lambda _: None)))
             check_outcome(events, program.UNSAFE)

@@ -19,6 +19,8 @@ if sys.platform != "win32":
             "retinue.store.migrations",
             "retinue.tools.mcp.connection",
             "jsonschema",
+            "retinue.store.postgres.presence",
+            "sqlalchemy.dialects.postgresql.psycopg",
         ]
     )
 
@@ -59,6 +61,23 @@ class Fuse:
                 super().commit()
 
         sqlite3.connect = partial(sqlite3.connect, factory=Connection)
+        if "RETINUE_DATABASE_URL" in os.environ:
+            self._watch_postgres()
+
+    def _watch_postgres(self):
+        import psycopg
+
+        plain = psycopg.Cursor.execute
+
+        def execute(cursor, sql, *parameters, **options):
+            if not sql.startswith("COMMIT"):
+                return plain(cursor, sql, *parameters, **options)
+            self("before commit")
+            plain(cursor, sql, **options)
+            self("after commit")
+            return cursor
+
+        psycopg.Cursor.execute = execute
 
     def __call__(self, point):
         if self.points_left is not None:
@@ -68,9 +87,20 @@ class Fuse:
                 os.kill(os.getpid(), KILL)
 
 
+def process_for(target, *arguments):
+    """It gets this test's variables, not those that the fork server began with."""
+    return processes.Process(target=_run_with, args=(dict(os.environ), target, arguments))
+
+
+def _run_with(variables, target, arguments):
+    os.environ.clear()
+    os.environ.update(variables)
+    target(*arguments)
+
+
 def survives(target, *arguments):
     """Run `target` in a process of its own. False if it was killed; any other failure fails the test."""
-    process = processes.Process(target=target, args=arguments)
+    process = process_for(target, *arguments)
     process.start()
     process.join(60)
     code = process.exitcode

@@ -96,13 +96,15 @@ async def test_a_living_owner_keeps_its_task_until_it_goes(app):
     assert (latch.runs, (await results(session))[0].outcome_unknown) == (1, True)
 
 
-async def test_an_owner_that_was_replaced_cannot_append(app):
+async def test_an_owner_that_was_replaced_cannot_append(app, backend, monkeypatch):
     stuck, successor = Latch(), Latch()
     old = await app.create_session(scripted(call("slow"), "From the old owner", tools=[stuck.tool()]))
     task = await old.start("Go")
     await stuck.entered.wait()
     for lock in Path("data/retinue.db.locks").glob("owner_*"):
         lock.rename(f"{lock}.lost")  # the owner now looks dead, but isn't
+    if backend != "sqlite":
+        monkeypatch.setattr("retinue.store.postgres.presence.Presence.is_alive", lambda self, owner: owner == self.me)
 
     async with Retinue({}) as other:
         await other.session(old.id, agent=scripted(successor.step("From the new owner"), tools=[stuck.tool()]))

@@ -9,7 +9,7 @@ from pathlib import Path
 import httpx2
 
 from retinue.server import serving
-from retinue.store import queries
+from retinue.store import queries, schema
 from retinue.testing import ScriptedModel, serve
 from tests.support import check_log
 
@@ -157,6 +157,10 @@ class Site:
     def stored_bytes(self):
         """The database and its write-ahead log. Another process reads them: closing one here would drop its locks."""
         read = "import glob, sys; [sys.stdout.buffer.write(open(f, 'rb').read()) for f in glob.glob(sys.argv[1])]"
+        if self.team.settings.postgres_url:
+            with self.team.tables.store.database.engine.connect() as connection:
+                rows = [connection.execute(table.select()).all() for table in schema.metadata.tables.values()]
+            return "\n".join(str(value) for table in rows for row in table for value in row).encode()
         path = self.team.settings.database_path
         stored = subprocess.check_output([sys.executable, "-S", "-c", read, f"{path}"])
         stored += subprocess.check_output([sys.executable, "-S", "-c", read, f"{path}-wal"])

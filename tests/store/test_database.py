@@ -40,6 +40,7 @@ async def one_session(config=None):
         return session.id
 
 
+@pytest.mark.backends("sqlite")
 def test_the_migrations_make_the_schema_and_commits_reach_the_disk():
     with SqliteDatabase(DATABASE).engine.connect() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": schema.VERSION_TABLE})
@@ -58,6 +59,7 @@ def test_the_migrations_make_the_schema_and_commits_reach_the_disk():
         ("DROP TABLE retinue_version", "another program's"),
     ],
 )
+@pytest.mark.backends("sqlite")
 async def test_a_database_that_is_not_ours_to_change_is_refused_untouched(script, complaint):
     await one_session()
     sql(DATABASE, script)
@@ -68,6 +70,7 @@ async def test_a_database_that_is_not_ours_to_change_is_refused_untouched(script
     assert DATABASE.read_bytes() == before
 
 
+@pytest.mark.backends("sqlite")
 async def test_agentkits_own_history_is_left_alone():
     sql("chats.db", "CREATE TABLE chats (id); CREATE TABLE messages (id)")
     before = Path("chats.db").read_bytes()
@@ -81,6 +84,7 @@ async def test_agentkits_own_history_is_left_alone():
 @pytest.mark.parametrize(
     ("path", "complaint"), [("notes.txt", "not a SQLite"), ("notes.txt/x.db", "notes.txt"), (".", "a file")]
 )
+@pytest.mark.backends("sqlite")
 async def test_an_unusable_path_names_its_cause(path, complaint):
     Path("notes.txt").write_text("Not a database. " * 100)
 
@@ -88,6 +92,7 @@ async def test_an_unusable_path_names_its_cause(path, complaint):
         await one_session({"history_db_path": path})
 
 
+@pytest.mark.backends("sqlite")
 async def test_events_of_a_later_version_are_passed_on_but_a_later_format_is_refused():
     session_id = await one_session()
     later = json.dumps({"type": "mood.changed", "seq": 5, "session_id": session_id, "task_id": "", "mood": "good"})
@@ -105,6 +110,7 @@ async def test_events_of_a_later_version_are_passed_on_but_a_later_format_is_ref
 
 
 @pytest.mark.parametrize("kind", ["tool.result", "task.finished"])
+@pytest.mark.backends("sqlite")
 async def test_a_second_ending_is_refused_and_does_not_fail_its_commit_group(app, kind):
     session = await app.create_session(scripted(call("print"), "Done"))
     await session.run("Go")
@@ -179,11 +185,13 @@ def fill_the_disk_during_a_tool():
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no limit on file size to set")
+@pytest.mark.backends("sqlite")
 def test_a_full_disk_is_named_and_the_session_goes_on_once_there_is_room():
     assert survives(fill_the_disk_during_a_tool)
     assert notes("effects") == ["paid"]
 
 
+@pytest.mark.backends("sqlite")
 async def test_another_programs_lock_is_waited_for_off_the_event_loop(app, monkeypatch):
     monkeypatch.setattr("retinue.store.writer._QUICK_SECONDS", 3600)  # whatever the disk, commits are made on the spot
     session = await app.create_session(scripted("One", "Two"))

@@ -52,6 +52,7 @@ async def test_an_export_is_json_that_holds_every_event(app):
     assert [read_event(event) for event in export["events"]] == await session.events()
 
 
+@pytest.mark.backends("sqlite")
 async def test_deleting_leaves_no_trace_in_any_file(app):
     def fetch(what: str):
         return "marmalade " * 5000

@@ -87,8 +87,8 @@ async def _database(engine: Engine) -> str:
     def quick_check(connection: Connection) -> str:
         return str(connection.exec_driver_sql("PRAGMA quick_check(1)").scalar())
 
-    store, path = (await engine.opened()).store, shown(engine.settings.database_path)
-    if (verdict := await store.read(quick_check)) != "ok":
+    store, path = (await engine.opened()).store, engine.settings.database_name
+    if not engine.settings.postgres_url and (verdict := await store.read(quick_check)) != "ok":
         raise StorageError(f"{path} is damaged ({verdict}). Restore it from a backup.")
     await store.release_tasks()  # it has none, so this only shows that it can write
     return f"{path} is sound and can be written."

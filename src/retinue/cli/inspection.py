@@ -42,7 +42,7 @@ def show_config(terminal: Terminal, *, as_json: bool) -> int:
         "default_model": settings.default_model,
         "default_temperature": alita.default_temperature,
         "default_max_tokens": alita.default_max_tokens,
-        "database": shown(settings.database_path),
+        "database": settings.database_name,
         "agents": present(settings.plugins.agents_dir, alita.agents_dir),
         "tools": present(*settings.tools_dirs),
         "skills": present(settings.plugins.skills_dir),

@@ -42,6 +42,6 @@ async def look_at(app: "Retinue | Client", text: str) -> Session:
     if len(ids) > 1:
         raise ambiguous(text, ids)
     if not ids:
-        where = f"in {app.settings.database_path}" if hasattr(app, "settings") else "on the server"
+        where = f"in {app.settings.database_name}" if hasattr(app, "settings") else "on the server"
         raise NotFound(f"There is no session '{text}' {where}.")
     return await app.session(ids[0], resume=False)

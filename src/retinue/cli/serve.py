@@ -24,7 +24,8 @@ _PATIENCE = 1.0  # launchers often deliver one Ctrl-C twice
 def serve(terminal: Terminal, host: str | None, port: int | None) -> int:
     settings = load_settings(terminal.config)
     has_model = settings.providers or settings.disabled_providers
-    if terminal.can_ask and not (has_model or pages.is_built() or settings.database_path.exists()):
+    has_data = settings.postgres_url or settings.database_path.exists()
+    if terminal.can_ask and not (has_model or pages.is_built() or has_data):
         offer_choices(terminal)
         settings = load_settings(terminal.config)
     start_logging(settings, terminal.out)

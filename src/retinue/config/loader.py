@@ -64,6 +64,7 @@ def _build(document: Document, variables: Mapping[str, str], config_json: Docume
     secrets = [secret for name, value in named for secret in secrets_in(name, value)]
     disabled = _disable_entries(document, expansion.unset)
     mcps = take_mcps(document)
+    _add_from_environment(document.data)
     settings = validate(Settings, document, secrets)
     settings.add_secrets(secrets)
     settings.disabled_providers.update(disabled)
@@ -73,6 +74,15 @@ def _build(document: Document, variables: Mapping[str, str], config_json: Docume
     complete_providers(settings, document)
     add_mcps(settings, document, mcps, expansion.unset)
     return settings
+
+
+def _add_from_environment(data: dict[str, Any]) -> None:
+    """Where the config is silent. A container's platform hands out these addresses as variables."""
+    named = {same_key(key) for key, value in data.items() if value is not None}
+    if (url := os.environ.get("RETINUE_DATABASE_URL")) and not named & {"databaseurl", "historydbpath"}:
+        data["database_url"] = url
+    if (address := os.environ.get("RETINUE_TEMPORAL_ADDRESS")) and "temporal" not in named:
+        data["temporal"] = {"address": address}
 
 
 def _disable_entries(document: Document, unset: Mapping[KeyPath, list[str]]) -> dict[str, str]:

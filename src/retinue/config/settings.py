@@ -13,6 +13,7 @@ from retinue.config import alita as alita_settings
 from retinue.config import sections
 from retinue.config.dispatch import DispatchSettings
 from retinue.config.document import Document, texts_in
+from retinue.config.files import shown
 from retinue.config.mcp import MCP_FILES, McpSettings
 from retinue.config.providers import ProviderSettings
 from retinue.config.remembered import choice_path
@@ -67,7 +68,7 @@ class Settings(Section):
     @field_validator("database_url")
     @classmethod
     def _check_database_url(cls, url: str | None) -> str | None:
-        if not url or re.match(r"postgres(ql)?(\+\w+)?://", url):
+        if not (url := (url or "").strip()) or re.match(r"(?i)postgres(ql)?(\+\w+)?://", url):
             return url or None
         sqlite = re.fullmatch(r"sqlite(?:\+\w+)?:///([^?]+)", url)
         if sqlite is None or sqlite[1] == ":memory:":
@@ -90,13 +91,27 @@ class Settings(Section):
         return self._disabled_mcps
 
     @property
+    def postgres_url(self) -> str | None:
+        return None if (self.database_url or _SQLITE).startswith(_SQLITE) else self.database_url
+
+    @property
+    def database_name(self) -> str:
+        """To show. It holds no password."""
+        if url := self.postgres_url:
+            return f"PostgreSQL at {url.partition('://')[2].rpartition('@')[2].partition('?')[0]}"
+        return shown(self.database_path)
+
+    @property
     def database_path(self) -> Path:
+        if self.postgres_url:
+            raise ConfigError("database_url: a PostgreSQL database is not a file.")
         if self.temporal is not None:
-            raise ConfigError("temporal: this version runs on SQLite only, on one machine. Remove the section.")
+            raise ConfigError(
+                "temporal: several machines can't share SQLite. Set database_url to a postgresql:// URL "
+                "(`retinue db copy` brings your data over), or remove the section."
+            )
         if self.database_url is None:
             return self.history_db_path or self.data_dir / "retinue.db"
-        if not self.database_url.startswith(_SQLITE):
-            raise ConfigError("database_url: this version runs on SQLite only. Remove the key, or use sqlite:///PATH.")
         return Path(self.database_url.removeprefix(_SQLITE))
 
     @property
@@ -127,9 +142,11 @@ class Settings(Section):
 
         A name with `*` stands for the files that match it, at any depth of its folder.
         """
-        database = f"{self.history_db_path or (self.database_url or '').removeprefix(_SQLITE) or self.data_dir}"
-        stores = [Path(database + end) for end in ("", "-wal", "-shm", ".locks")]
-        stores += [Path(database).with_suffix(f".retinue.db{end}") for end in ("", "-wal", "-shm", ".locks")]
+        named = "" if self.postgres_url else (self.database_url or "").removeprefix(_SQLITE)
+        database = f"{self.history_db_path or named or self.data_dir}"
+        ends = ("", "-wal", "-shm", ".locks", ".backups")
+        stores = [Path(database + end) for end in ends]
+        stores += [Path(database).with_suffix(f".retinue.db{end}") for end in ends]
         folders = [self.data_dir, self.uploads_dir, *dict(self.plugins).values(), choice_path().parent]
         variables = [server.env_file for server in self.mcps.values() if server.env_file]
         usual = [Path(name) for name in (".env", "config.yaml", "config.yml", *MCP_FILES, self.logging.target) if name]

@@ -39,7 +39,7 @@ class Engine:
             raise Closed
         async with self._turn:
             if self.scheduler is None:
-                store, owners = await open_store(self.settings.database_path)
+                store, owners = await open_store(self.settings.postgres_url or self.settings.database_path)
                 self.scheduler = Scheduler(store, owners, self.settings, self.mask)
             return self.scheduler
 

@@ -62,7 +62,7 @@ class Files:
                 media_type = "application/octet-stream"
                 await asyncio.to_thread(_write, paths[1], f"(It can't be shown: {error}.)".encode())
             row = {"id": file_id, "name": name, "media_type": media_type, "size": len(data), "created_at": time.time()}
-            await self._store.change(insert(files).values(**row, user_name=user, attached=False))
+            await self._store.change(insert(files).values(**row, user_name=user, attached=False), topic=None)
         except BaseException:
             unlink_all(list(paths))
             raise
@@ -140,7 +140,7 @@ class Files:
             adding = self._store.insert(attachments).from_select(["root_id", "file_id"], held)
             statements.append(adding.on_conflict_do_nothing())
         if statements:
-            await self._store.change(*statements)
+            await self._store.change(*statements, topic=None)
 
     async def delete(self, file: FileInfo, user: str) -> None:
         if not await self._erase(files.c.id == file.id, files.c.user_name == user, ~files.c.attached):

@@ -1,7 +1,7 @@
 """All the sessions that this process has open, and its way of shutting down."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from weakref import WeakValueDictionary
 
@@ -15,6 +15,7 @@ from retinue.runtime.host import Host
 from retinue.runtime.log import Log
 from retinue.runtime.supervisor import Supervisor
 from retinue.store import queries
+from retinue.store.database import OTHER, TEAM, DatabaseAway
 from retinue.store.owners import Owners
 from retinue.store.store import Store
 
@@ -27,13 +28,15 @@ class Scheduler:
         self.host = Host(settings, mask, owners, Prices(settings), Files(store, settings))
         self.outside_changes = 0
         """It grows soon after another process commits anything."""
+        self.outside_edits = 0
+        """The same, where that may have changed people, agents or settings."""
         self.on_outside_change: list[Callable[[], None]] = []
-        """These are called each time that it does."""
+        """These are called where it may have changed anything but a log."""
         self._open: WeakValueDictionary[str, Supervisor] = WeakValueDictionary()
         self._is_open = True
         self._is_catching_up = False
-        self._is_behind = False
-        store.on_outside_change(self._on_outside_change)
+        self._behind: set[str] = set()
+        store.news.on_change, store.news.on_return = self._on_outside_change, self.retry_faults
         # A server always has workers of its own, so this is only ever a program or a terminal with one task.
         store.commit_on_the_spot(lambda: len(self.host.workers) <= 1)
 
@@ -51,24 +54,31 @@ class Scheduler:
         await supervisor.log.refresh()
         return supervisor
 
-    def _on_outside_change(self) -> None:
+    def retry_faults(self) -> None:
+        for supervisor in list(self.host.busy):
+            if isinstance(supervisor, Supervisor) and supervisor.fault:
+                supervisor.retry()
+
+    def _on_outside_change(self, topics: Collection[str] | None) -> None:
         self.outside_changes += 1
-        for callback in self.on_outside_change:
-            callback()
-        self._is_behind = True
-        if self._open and not self._is_catching_up and self._is_open:
+        self.outside_edits += topics is None or TEAM in topics
+        if topics is None or TEAM in topics or OTHER in topics:
+            for callback in self.on_outside_change:
+                callback()
+        self._behind.update(self._open if topics is None else filter(self._open.__contains__, topics))
+        if self._behind and not self._is_catching_up and self._is_open:
             self._is_catching_up = True
             self.host.spawn(self._catch_up())
 
     async def _catch_up(self) -> None:
         try:
-            while self._is_behind:
-                self._is_behind = False
-                supervisors = dict(self._open)
-                last_seqs = await self.store.read(queries.last_seqs, list(supervisors))
-                for root_id, supervisor in supervisors.items():
-                    if last_seqs.get(root_id) != supervisor.log.seq:
-                        await _refresh(supervisor)
+            while self._behind:
+                supervisors = {root_id: found for root_id in self._behind if (found := self._open.get(root_id))}
+                self._behind.clear()
+                if len(supervisors) > 1:
+                    last_seqs = await self.store.read(queries.last_seqs, list(supervisors))
+                    supervisors = {key: each for key, each in supervisors.items() if last_seqs.get(key) != each.log.seq}
+                await asyncio.gather(*map(_refresh, supervisors.values()))
         except RetinueError:
             pass  # a broken database shows at the next write
         finally:
@@ -114,5 +124,7 @@ class Scheduler:
 async def _refresh(supervisor: Supervisor) -> None:
     try:
         await supervisor.log.refresh()
+    except DatabaseAway:
+        pass  # running tools carry on, and its return brings every log up to date
     except RetinueError as error:
         supervisor.give_up(error)

@@ -17,6 +17,7 @@ from retinue.runtime.loop import TaskRun
 from retinue.runtime.scope import Superseded, TaskScope
 from retinue.runtime.state import TaskState
 from retinue.store import queries
+from retinue.store.database import DatabaseAway
 
 _LIVENESS_SECONDS = 0.25
 
@@ -154,6 +155,9 @@ class Supervisor:
         try:
             while await self.adopt():  # noqa: ASYNC110 - nothing announces that a lock has been dropped
                 await asyncio.sleep(_LIVENESS_SECONDS)
+        except DatabaseAway as error:
+            self.fault = error  # unlike giving up, this lets running tools end
+            self.log.wake()
         except RetinueError as error:
             self.give_up(error)
         finally:
@@ -166,7 +170,7 @@ class Supervisor:
             for task in self._orphans_or_others():
                 owner, epoch = owners.get(task.id, (None, 0))
                 is_ours = owner == self._host.owners.me
-                if epoch == task.epoch and (is_ours or not self._host.owners.is_alive(owner)):
+                if epoch == task.epoch and (is_ours or not await self._host.owners.lives(owner)):
                     await self._take_over(task, crashed=owner is not None and not is_ours)
         return bool(self._orphans_or_others())
 

@@ -1,5 +1,6 @@
 """What the store needs from one kind of database."""
 
+from collections.abc import Callable, Collection
 from typing import Protocol
 
 from sqlalchemy import Engine
@@ -7,20 +8,54 @@ from sqlalchemy.engine.interfaces import DBAPICursor
 
 from retinue.core.errors import StorageError
 
+TEAM = "#team"
+OTHER = "#other"
+"""With the id of each session, these are the topics: what a commit tells other processes that it has changed."""
+
+
+class DatabaseAway(StorageError):
+    """The database server can't be reached at present. Work in hand is kept for its return."""
+
+
+class Pen(Protocol):
+    """The connection that writes. One thread uses it at a time."""
+
+    def begin(self, *, is_patient: bool, is_exclusive: bool) -> DBAPICursor:
+        """An impatient one fails rather than wait for a lock. No two exclusive ones overlap, in any process."""
+
+    def commit(self, topics: Collection[str]) -> None: ...
+
+    def roll_back(self) -> bool:
+        """False if the transaction may have been committed all the same."""
+
+    def changed_by_others(self) -> bool:
+        """Whether another connection has committed since this was last asked, where nothing announces that."""
+
+    def scrub(self) -> None:
+        """Leave no trace of deleted rows."""
+
+    def close(self) -> None: ...
+
 
 class Database(Protocol):
     engine: Engine
     """Its driver takes named parameters, and leaves transactions to explicit statements."""
+    errors: tuple[type[Exception], ...]
     begin_read: str
-    begin_write: str
+    readers: int
+    """How many reads are worth running at once."""
 
-    def set_patience(self, cursor: DBAPICursor, is_patient: bool) -> None:
-        """Whether a write waits for another process's, or fails at once."""
-
-    def changed_by_others(self, cursor: DBAPICursor) -> bool:
-        """Whether another connection has committed since this was last asked."""
-
-    def scrub(self, cursor: DBAPICursor) -> None:
-        """Leave no trace of deleted rows."""
+    def pen(self) -> Pen: ...
 
     def explain(self, error: Exception) -> StorageError: ...
+
+
+class News:
+    """What other processes do. Each of these is called on the event loop."""
+
+    def __init__(self) -> None:
+        self.on_change: Callable[[Collection[str] | None], None] = lambda topics: None
+        """With None, anything may have changed."""
+        self.on_return: Callable[[], None] = lambda: None
+        """The database was away, and is back."""
+        self.on_message: Callable[[str], None] = lambda text: None

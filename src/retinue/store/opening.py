@@ -3,22 +3,53 @@
 import asyncio
 from pathlib import Path
 
-from retinue.store.owners import Owners
+from retinue.core.errors import ConfigError
+from retinue.core.ids import new_id
+from retinue.store.database import News
+from retinue.store.owners import FileOwners, Owners
 from retinue.store.sqlite import DATABASE_ERRORS, SqliteDatabase
 from retinue.store.store import Store
 
 
-async def open_store(path: Path) -> tuple[Store, Owners]:
-    return await asyncio.to_thread(_open, path, asyncio.get_running_loop())
+async def open_store(where: Path | str) -> tuple[Store, Owners]:
+    """A SQLite file's path, or a PostgreSQL URL."""
+    loop = asyncio.get_running_loop()
+    if isinstance(where, Path):
+        return await asyncio.to_thread(_open_file, where, loop)
+    return await asyncio.to_thread(_open_server, where, loop)
 
 
-def _open(path: Path, loop: asyncio.AbstractEventLoop) -> tuple[Store, Owners]:
+def needs_cluster_extra(setting: str, error: ImportError) -> ConfigError:
+    return ConfigError(
+        f"{setting} needs the cluster extra, and {error.name or 'its driver'} is not installed. "
+        'In Retinue\'s folder, run `pip install ".[cluster]"`, or `make run EXTRAS=cluster`.'
+    )
+
+
+def _open_file(path: Path, loop: asyncio.AbstractEventLoop) -> tuple[Store, Owners]:
     database = SqliteDatabase(path)
     owners = None
     try:
-        owners = Owners(database.lock_folder)
+        owners = FileOwners(database.lock_folder)
         return Store(database, owners.me, loop), owners
     except DATABASE_ERRORS as error:
         if owners:
             owners.close()
+        raise database.explain(error) from error
+
+
+def _open_server(url: str, loop: asyncio.AbstractEventLoop) -> tuple[Store, Owners]:
+    try:
+        from retinue.store.postgres.database import PostgresDatabase
+        from retinue.store.postgres.presence import Presence
+    except ImportError as error:
+        raise needs_cluster_extra("A PostgreSQL database_url", error) from None
+    database, news = PostgresDatabase(url, new_id("owner")), News()
+    presence = None
+    try:
+        presence = Presence(database, news, loop)
+        return Store(database, database.me, loop, news), presence
+    except database.errors as error:
+        if presence:
+            presence.close()
         raise database.explain(error) from error

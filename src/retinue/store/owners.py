@@ -1,11 +1,12 @@
-"""Who is alive among the processes that share a database file.
+"""Who is alive among the processes that share a database.
 
-Each holds a lock on a file named after it. The system drops the lock however the process ends.
+With SQLite, each holds a lock on a file named after it. The system drops the lock however the process ends.
 """
 
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Protocol
 
 from filelock import FileLock, Timeout
 
@@ -15,7 +16,19 @@ from retinue.core.ids import new_id
 _SWEEP_AGE_SECONDS = 60
 
 
-class Owners:
+class Owners(Protocol):
+    me: str
+
+    def is_alive(self, owner: str | None) -> bool:
+        """This may block."""
+
+    async def lives(self, owner: str | None) -> bool:
+        """`is_alive`, for the event loop."""
+
+    def close(self) -> None: ...
+
+
+class FileOwners:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self.me = new_id("owner")
@@ -38,6 +51,9 @@ class Owners:
             return True
         _remove(path)
         return False
+
+    async def lives(self, owner: str | None) -> bool:
+        return self.is_alive(owner)
 
     def close(self) -> None:
         self._held.release()

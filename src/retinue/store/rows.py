@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from retinue.core import limits
 from retinue.core.content import text_of, typed_text
@@ -32,6 +32,13 @@ from retinue.store.statements import Statements
 Write = tuple[str, dict[str, Any]]
 _PREVIEW_CHARS = 80
 _NOT_FOR_A_LABEL = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff]+")
+
+
+class Charge(NamedTuple):
+    """A write to a row of `spending`, which many sessions share."""
+
+    statement: str
+    row: dict[str, Any]
 
 
 def label(text: str) -> str:
@@ -84,7 +91,7 @@ def writes_for(sql: Statements, root_id: str, event: StoredEvent, owner: str, pa
                 spender = parent_of(spender)
             if payer is not None and event.model:
                 day = event.time.date().isoformat()
-                yield sql.spend, {"user_name": payer, "day": day, "model": label(event.model), **usage}
+                yield Charge(sql.spend, {"user_name": payer, "day": day, "model": label(event.model), **usage})
             if isinstance(event, AssistantMessage) and event.text and event.session_id == root_id:
                 yield sql.set_text, {"root_id": root_id, "seq": event.seq, "text": searchable(event.text)}
         case TaskQueued() | TaskStarted():

@@ -6,7 +6,7 @@ from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, Meta
 
 from retinue.core.usage import Usage
 
-REVISION = "0003"
+REVISION = "0004"
 """The newest migration. Knowing it here spares every ordinary start the import of Alembic."""
 VERSION_TABLE = "retinue_version"
 PAYLOAD_VERSION = 1
@@ -178,3 +178,14 @@ documents = Table(
     Column("sealed", Text, nullable=False),
     Index("documents_by_holder", "holder"),
 )
+
+# In a cluster, the latest time that Temporal gave a session to a node. Only that node may take its tasks over.
+placements = Table(
+    "placements",
+    metadata,
+    *_key("root_id"),
+    Column("placed_at", Double, nullable=False),
+    Column("rested_seq", BigInteger),  # the log's end when the node left it; null while the node has it
+)
+
+jobs = Table("jobs", metadata, *_key("name"), Column("done_at", Double, nullable=False))

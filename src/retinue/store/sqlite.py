@@ -1,8 +1,10 @@
 """Opening a SQLite file that several processes may share."""
 
 import sqlite3
+from collections.abc import Collection
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import cast
 
 from filelock import FileLock
 from sqlalchemy import create_engine
@@ -15,6 +17,8 @@ from retinue.store.schema import REVISION, VERSION_TABLE
 
 DATABASE_ERRORS = (OSError, sqlite3.Error, DBAPIError)
 _BUSY_SECONDS = 30
+# A deferred transaction fails at once, without waiting, when another process wrote first.
+_BEGIN_WRITE = "BEGIN IMMEDIATE"
 _CAUSES = {
     sqlite3.SQLITE_FULL: "the disk is full. Free some space and try again; nothing stored so far is lost",
     sqlite3.SQLITE_IOERR: "the disk refused a read or write. Check that it isn't full or over quota, and try again",
@@ -36,14 +40,13 @@ def is_agentkit_database(path: Path) -> bool:
 
 class SqliteDatabase:
     begin_read = "BEGIN"
-    # A deferred transaction fails at once, without waiting, when another process wrote first.
-    begin_write = "BEGIN IMMEDIATE"
+    errors: tuple[type[Exception], ...] = (sqlite3.Error, DBAPIError)
+    readers = 1
 
     def __init__(self, path: Path) -> None:
         """Create or migrate the file. This blocks."""
         self.path = path.resolve()
         self.engine = create_engine("sqlite://", creator=self._connect, poolclass=NullPool, paramstyle="named")
-        self._data_version: int | None = None
         try:
             if is_agentkit_database(self.path):  # it stays as it is
                 self.path = self.path.with_suffix(".retinue.db")
@@ -102,25 +105,47 @@ class SqliteDatabase:
                 self.path.touch(0o600, exist_ok=False)  # conversations are private
             with self.engine.connect() as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode=WAL")
-                connection.exec_driver_sql(self.begin_write)
+                connection.exec_driver_sql(_BEGIN_WRITE)
                 upgrade(connection)
                 connection.commit()
 
-    def set_patience(self, cursor: DBAPICursor, is_patient: bool) -> None:
-        cursor.execute(f"PRAGMA busy_timeout={_BUSY_SECONDS * 1000 * is_patient}")
-
-    def changed_by_others(self, cursor: DBAPICursor) -> bool:
-        before = self._data_version
-        cursor.execute("PRAGMA data_version")
-        self._data_version = cursor.fetchall()[0][0]
-        return bool(self._data_version != before)
-
-    def scrub(self, cursor: DBAPICursor) -> None:
-        # secure_delete has zeroed the pages, but their old images are still in the write-ahead log.
-        cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        cursor.fetchall()
+    def pen(self) -> "_Pen":
+        return _Pen(self._connect())
 
     def explain(self, error: Exception) -> StorageError:
         cause = error.orig if isinstance(error, DBAPIError) else error
         primary_code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
         return StorageError(f"Can't use the database {self.path}: {_CAUSES.get(primary_code, cause)}.")
+
+
+class _Pen:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._cursor = connection.cursor()
+        self._is_patient = True
+        self._data_version: int | None = None
+
+    def begin(self, *, is_patient: bool, is_exclusive: bool) -> DBAPICursor:
+        if is_patient != self._is_patient:
+            self._cursor.execute(f"PRAGMA busy_timeout={_BUSY_SECONDS * 1000 * is_patient}")
+            self._is_patient = is_patient
+        return cast(DBAPICursor, self._cursor.execute(_BEGIN_WRITE))
+
+    def commit(self, topics: Collection[str]) -> None:
+        self._cursor.execute("COMMIT")
+
+    def roll_back(self) -> bool:
+        with suppress(Exception):  # the failure may have ended the transaction
+            self._cursor.execute("ROLLBACK")
+        return True
+
+    def changed_by_others(self) -> bool:
+        before = self._data_version
+        [(self._data_version,)] = self._cursor.execute("PRAGMA data_version").fetchall()
+        return bool(self._data_version != before)
+
+    def scrub(self) -> None:
+        # secure_delete has zeroed the pages, but their old images are still in the write-ahead log.
+        self._cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+
+    def close(self) -> None:
+        self._cursor.connection.close()

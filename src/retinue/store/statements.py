@@ -10,7 +10,7 @@ from sqlalchemy import ClauseElement, Dialect, Table, bindparam, delete, func, i
 from retinue.store import schema
 from retinue.store.schema import USAGE_COLUMNS, calls, events, sessions, tasks, texts
 
-_OF_A_SESSION = (events, calls, tasks, texts, schema.receipts, schema.shares, schema.attachments)
+_OF_A_SESSION = (events, calls, tasks, texts, schema.receipts, schema.shares, schema.attachments, schema.placements)
 
 
 def _set(*columns: str) -> dict[str, Any]:
@@ -83,5 +83,6 @@ class Statements:
 
     @cached_property
     def delete_tree(self) -> list[str]:
-        holders = [*(table.c.root_id for table in _OF_A_SESSION), schema.documents.c.holder, sessions.c.id]
+        """The session's own row goes first: its lock keeps any append from coming between the rest."""
+        holders = [sessions.c.id, *(table.c.root_id for table in _OF_A_SESSION), schema.documents.c.holder]
         return [str(delete(holder.table).where(holder == _ROOT).compile(dialect=self.dialect)) for holder in holders]

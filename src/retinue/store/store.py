@@ -2,21 +2,19 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import ClauseElement, Connection, Dialect, Row, Select, Table
 from sqlalchemy.engine.interfaces import DBAPICursor
-from sqlalchemy.exc import DBAPIError
 
-from retinue.core.errors import Closed
 from retinue.core.events import StoredEvent
 from retinue.core.ids import now
 from retinue.core.jsontext import JsonObject, to_stored
 from retinue.core.usage import Usage
-from retinue.store.database import Database
-from retinue.store.rows import Write, file_ids_in, label, searchable, writes_for
-from retinue.store.schema import USAGE_COLUMNS
+from retinue.store.database import OTHER, TEAM, Database, News
+from retinue.store.readers import Readers
+from retinue.store.rows import Charge, Write, file_ids_in, label, searchable, writes_for
+from retinue.store.schema import USAGE_COLUMNS, jobs
 from retinue.store.statements import Statements
 from retinue.store.writer import Writer
 
@@ -25,44 +23,28 @@ P = ParamSpec("P")
 
 
 class Store:
-    def __init__(self, database: Database, owner: str, loop: asyncio.AbstractEventLoop) -> None:
+    def __init__(
+        self, database: Database, owner: str, loop: asyncio.AbstractEventLoop, news: News | None = None
+    ) -> None:
         """Connect, on behalf of the process called `owner`. This blocks."""
-        self._database = database
+        self.database = database
+        self.news = news or News()
         self._owner = owner
-        self._loop = loop
         self._sql = Statements(database.engine.dialect)
-        self._writer = Writer(database, loop)
-        self._reading = database.engine.connect()
-        self._reader = ThreadPoolExecutor(1, "retinue-reader")
+        self._readers = Readers(database, loop)
+        self._writer = Writer(database, self.news, loop)
 
     def close(self) -> None:
         """Finish what is queued. This blocks."""
-        self._reader.shutdown()
-        self._reading.close()
+        self._readers.close()
         self._writer.close()
-
-    def on_outside_change(self, callback: Callable[[], None]) -> None:
-        self._writer.on_outside_change = callback
 
     def commit_on_the_spot(self, when: Callable[[], bool]) -> None:
         self._writer.is_alone = when
 
     async def read(self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Run one of `queries` against a consistent view."""
-
-        def run() -> T:
-            try:
-                with self._reading.begin():
-                    self._reading.exec_driver_sql(self._database.begin_read)
-                    return query(self._reading, *args, **kwargs)
-            except DBAPIError as error:
-                raise self._database.explain(error) from error
-
-        try:
-            reading = self._loop.run_in_executor(self._reader, run)
-        except RuntimeError:
-            raise Closed from None
-        return await reading
+        return await self._readers.submit(lambda connection: query(connection, *args, **kwargs))
 
     async def rows(self, query: Select[*tuple[Any, ...]]) -> Sequence[Row[*tuple[Any, ...]]]:
         def read(connection: Connection) -> Sequence[Row[*tuple[Any, ...]]]:
@@ -79,7 +61,8 @@ class Store:
         """Commit events that are numbered on from the log's end. False, and no change, if that end has moved."""
         span = {"session": root_id, "seen": events[0].seq - 1, "last_seq": events[-1].seq}
         receipt = [] if key is None else [(self._sql.add_receipt, {"root_id": root_id, "key": key})]
-        return self._write((self._sql.advance_log, span), *self._writes_for(root_id, events, payer), *receipt)
+        writes = self._writes_for(root_id, events, payer)
+        return self._write(root_id, (self._sql.advance_log, span), *writes, *receipt, topic=root_id)
 
     async def add_session(
         self,
@@ -112,16 +95,16 @@ class Store:
         copied = [*self._writes_for(session_id, history, None), touch] if history else []
         copied += [(self._sql.attach, {"root_id": session_id, "file_id": each}) for each in file_ids_in(history)]
         titled = [self._title_text(session_id, title)] if title else []
-        return await self._write((self._sql.add_session, row), *copied, *titled)
+        return await self._write(session_id, (self._sql.add_session, row), *copied, *titled)
 
     async def set_up(self, session_id: str, agent: str, setup: JsonObject) -> bool:
         row = {"session": session_id, "agent": label(agent), "setup": to_stored(setup)}
-        return await self._write((self._sql.set_up_session, row))
+        return await self._write(session_id, (self._sql.set_up_session, row), topic=TEAM)
 
     async def rename(self, session_id: str, title: str, *, if_untitled: bool = False) -> bool:
         statement = self._sql.name_session if if_untitled else self._sql.rename_session
         row = {"session": session_id, "title": label(title)}
-        return await self._write((statement, row), self._title_text(session_id, title))
+        return await self._write(session_id, (statement, row), self._title_text(session_id, title))
 
     def _title_text(self, session_id: str, title: str) -> Write:
         return self._sql.set_text, {"root_id": session_id, "seq": 0, "text": searchable(title)}
@@ -129,16 +112,18 @@ class Store:
     async def charge(self, user: str, model: str, usage: Usage, cost: float | None) -> None:
         """For a reply that is in no log."""
         amounts = {name: getattr(usage, name) for name in USAGE_COLUMNS} | {"cost": cost}
-        await self._write(
-            (self._sql.spend, {"user_name": user, "day": str(now().date()), "model": label(model), **amounts})
-        )
+        row = {"user_name": user, "day": str(now().date()), "model": label(model), **amounts}
+        await self._writer.submit(lambda cursor: None, session="", charges=[Charge(self._sql.spend, row)])
 
     def insert(self, table: Table) -> Any:
         """For `change`: an insert that can say what to do on a conflict."""
         return self._sql.insert(table)
 
-    async def change(self, *statements: ClauseElement, scrub: bool = False) -> list[int]:
-        """Run statements in one transaction, and return how many rows each changed. For all but the log."""
+    async def change(self, *statements: ClauseElement, scrub: bool = False, topic: str | None = TEAM) -> list[int]:
+        """Run statements in one transaction, and return how many rows each changed. For all but the log.
+
+        With no `topic`, other processes are not told, and keep what they have cached.
+        """
         options = {"render_postcompile": True}
         compiled = [statement.compile(dialect=self._sql.dialect, compile_kwargs=options) for statement in statements]
         writes = [(str(statement), statement.params or {}) for statement in compiled]
@@ -150,11 +135,19 @@ class Store:
                 counts.append(cursor.rowcount)
             return counts
 
-        return await self._writer.submit(write, scrub=scrub)
+        return await self._writer.submit(write, topic=topic, scrub=scrub)
 
     def transact(self, work: Callable[[DBAPICursor], T]) -> "asyncio.Future[T]":
         """Read and write in one transaction, on the writer's thread. `work` may be tried twice."""
-        return self._writer.submit(work)
+        return self._writer.submit(work, topic=OTHER)
+
+    async def is_turn(self, job: str, seconds: float) -> bool:
+        """True for one caller in each period, among all the processes that share the database."""
+        time = now().timestamp()
+        row = self.insert(jobs).values(name=job, done_at=time)
+        is_due = ~jobs.c.done_at.between(time - seconds * 0.9, time + seconds)  # a timer is never quite on time
+        taking = row.on_conflict_do_update(index_elements=[jobs.c.name], set_={"done_at": time}, where=is_due)
+        return await self.change(taking, topic=None) == [1]
 
     @property
     def dialect(self) -> Dialect:
@@ -162,7 +155,7 @@ class Store:
 
     async def release_tasks(self) -> None:
         """Give up this process's unfinished tasks, so that the next owner knows there was no crash."""
-        await self._write((self._sql.release_tasks, {"me": self._owner}))
+        await self._write("", (self._sql.release_tasks, {"me": self._owner}), topic=OTHER)
 
     async def delete(self, root_id: str) -> None:
         statements = self._sql.delete_tree
@@ -171,20 +164,22 @@ class Store:
             for statement in statements:
                 cursor.execute(statement, {"root": root_id})
 
-        await self._writer.submit(write, scrub=True)
+        await self._writer.submit(write, session=root_id, topic=root_id, scrub=True)
 
     def _writes_for(self, root_id: str, events: Sequence[StoredEvent], payer: str | None) -> list[Write]:
         return [write for event in events for write in writes_for(self._sql, root_id, event, self._owner, payer)]
 
-    def _write(self, first: Write, *rest: Write) -> "asyncio.Future[bool]":
+    def _write(self, session: str, first: Write, *rest: Write, topic: str | None = None) -> "asyncio.Future[bool]":
         """The rest is written only if `first` changes a row."""
+        charges = [each for each in rest if isinstance(each, Charge)]
 
         def write(cursor: DBAPICursor) -> bool:
             cursor.execute(*first)
             if cursor.rowcount == 0:
                 return False
-            for statement, parameters in rest:
-                cursor.execute(statement, parameters)
+            for each in rest:
+                if not isinstance(each, Charge):
+                    cursor.execute(*each)
             return True
 
-        return self._writer.submit(write)
+        return self._writer.submit(write, session=session, topic=topic, charges=charges)

@@ -7,7 +7,7 @@ disk is quick and the database free, its commits are made on the spot.
 import asyncio
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
@@ -16,7 +16,8 @@ from typing import Any, TypeVar
 from sqlalchemy.engine.interfaces import DBAPICursor
 
 from retinue.core.errors import Closed
-from retinue.store.database import Database
+from retinue.store.database import Database, News
+from retinue.store.rows import Charge
 
 T = TypeVar("T")
 _LOOK_SECONDS = 0.1
@@ -28,39 +29,51 @@ _QUICK_SECONDS = 0.005
 class _Job:
     write: Callable[[DBAPICursor], Any]
     future: "asyncio.Future[Any]"
+    session: str | None
+    topic: str | None
+    charges: Sequence[Charge]
     scrub: bool
     result: Any = None
     error: Exception | None = None
 
 
 class Writer:
-    def __init__(self, database: Database, loop: asyncio.AbstractEventLoop) -> None:
-        self.on_outside_change: Callable[[], None] = lambda: None
-        """Called on the event loop soon after another process commits."""
+    def __init__(self, database: Database, news: News, loop: asyncio.AbstractEventLoop) -> None:
         self.is_alone: Callable[[], bool] = lambda: False
         """Whether nothing else of ours would be held up by a commit on the event loop."""
         self._database = database
+        self._news = news
         self._loop = loop
-        self._connection = database.engine.raw_connection()
-        self._cursor = self._connection.cursor()
-        database.changed_by_others(self._cursor)
+        self._pen = database.pen()
+        self._pen.changed_by_others()
         self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
         self._closed = False
         self._turn = threading.Lock()
-        self._in_flight = 0
+        self.in_flight = 0
         self._was_quick = False
-        self._is_patient = True
         self._thread = threading.Thread(target=self._work, name="retinue-writer", daemon=True)
         self._thread.start()
 
-    def submit(self, write: Callable[[DBAPICursor], T], *, scrub: bool = False) -> "asyncio.Future[T]":
-        """Run `write` in a transaction; the future is done once that is on disk. `write` may be tried twice."""
+    def submit(
+        self,
+        write: Callable[[DBAPICursor], T],
+        *,
+        session: str | None = None,
+        topic: str | None = None,
+        charges: Sequence[Charge] = (),
+        scrub: bool = False,
+    ) -> "asyncio.Future[T]":
+        """Run `write` in a transaction; the future is done once that is on disk. `write` may be tried twice.
+
+        A write keeps to the rows of one `session`, or else has the database to itself among such writes. `charges`
+        are made unless it returns False.
+        """
         if self._closed:
             raise Closed
         future: asyncio.Future[T] = self._loop.create_future()
-        job = _Job(write, future, scrub)
-        may_be_here = self._in_flight == 0 and self._was_quick and not scrub and self.is_alone()
-        self._in_flight += 1
+        job = _Job(write, future, session, topic, charges, scrub)
+        may_be_here = self.in_flight == 0 and self._was_quick and not scrub and self.is_alone()
+        self.in_flight += 1
         if may_be_here and self._commit_here(job):
             self._loop.call_soon(self._deliver, [job])
         else:
@@ -83,8 +96,7 @@ class Writer:
         self._closed = True
         self._jobs.put(None)
         self._thread.join()
-        self._cursor.close()
-        self._connection.close()
+        self._pen.close()
 
     def _work(self) -> None:
         next_look = 0.0
@@ -96,8 +108,8 @@ class Writer:
             if not group or time.monotonic() >= next_look:
                 next_look = time.monotonic() + _LOOK_SECONDS
                 with self._turn, suppress(Exception):  # a broken database shows at the next write
-                    if self._database.changed_by_others(self._cursor):
-                        self._call_on_loop(self.on_outside_change)
+                    if self._pen.changed_by_others():
+                        self._call_on_loop(self._news.on_change, None)
 
     def _take_group(self) -> list[_Job] | None:
         """None once closed, and empty when idle."""
@@ -116,31 +128,26 @@ class Writer:
 
     def _commit(self, group: list[_Job], *, is_patient: bool = True) -> bool:
         """Whether its transaction began."""
-        cursor, began = self._cursor, time.monotonic()
+        pen, began = self._pen, time.monotonic()
         begun = False
         try:
-            if is_patient != self._is_patient:
-                self._database.set_patience(cursor, is_patient)
-                self._is_patient = is_patient
-            cursor.execute(self._database.begin_write)
+            cursor = pen.begin(is_patient=is_patient, is_exclusive=any(job.session is None for job in group))
             begun = True
-            for job in group:
-                job.result = job.write(cursor)
-            cursor.execute("COMMIT")
+            _write_in_order(cursor, group)
+            pen.commit({job.topic for job in group if job.topic and job.result is not False})
         except BaseException as error:
-            with suppress(Exception):  # the failure may have ended the transaction
-                cursor.execute("ROLLBACK")
+            is_undone = pen.roll_back()
             if not isinstance(error, Exception):  # a Ctrl-C, which only the event loop's thread gets
                 raise
             for job in group:
-                if begun and len(group) > 1:
+                if begun and is_undone and len(group) > 1:
                     self._commit([job])  # one bad write must not fail the others
                 else:
                     job.error = self._database.explain(error)
         self._was_quick = time.monotonic() - began < _QUICK_SECONDS
         if any(job.scrub for job in group):
             with suppress(Exception):  # the rows are gone; the next checkpoint takes their traces
-                self._database.scrub(cursor)
+                pen.scrub()
         return begun
 
     def _call_on_loop(self, callback: Callable[..., None], *arguments: Any) -> None:
@@ -148,7 +155,7 @@ class Writer:
             self._loop.call_soon_threadsafe(callback, *arguments)
 
     def _deliver(self, group: list[_Job]) -> None:
-        self._in_flight -= len(group)
+        self.in_flight -= len(group)
         for job in group:
             if job.future.cancelled():
                 continue
@@ -156,3 +163,16 @@ class Writer:
                 job.future.set_result(job.result)
             else:
                 job.future.set_exception(job.error)
+
+
+def _write_in_order(cursor: DBAPICursor, group: list[_Job]) -> None:
+    """Every process locks rows in one order, so that no two deadlock, and the shared ones last."""
+    charges: list[Charge] = []
+    for job in sorted(group, key=lambda job: job.session or ""):
+        job.result = job.write(cursor)
+        if job.result is not False:
+            charges += job.charges
+    for statement, row in sorted(
+        charges, key=lambda charge: [charge.row[key] for key in ("user_name", "day", "model")]
+    ):
+        cursor.execute(statement, row)

@@ -35,6 +35,11 @@ class Documents:
             row.on_conflict_do_update(index_elements=documents.primary_key, set_={"sealed": sealed})
         )
 
+    async def add(self, kind: str, value: Any) -> None:
+        """Unless there is one of this kind."""
+        row = {"kind": kind, "holder": "", "name": "", "sealed": self._vault.seal(to_stored(value))}
+        await self._tables.store.change(self._tables.store.insert(documents).values(row).on_conflict_do_nothing())
+
     async def delete(self, kind: str, holder: str = "", name: str = "") -> bool:
         return await self._tables.store.change(delete(documents).where(*_at(kind, holder, name)), scrub=True) == [1]
 

@@ -61,23 +61,23 @@ class Keeper:
         """Until cancelled. A round is skipped while nothing can have changed, so an idle server stays idle."""
         seen = None
         while True:
-            edition = self._team.tables.edition
+            edition = self._team.tables.edition + self._scheduler.outside_changes
             with suppress(RetinueError):  # a broken database shows at the next write
                 seen = edition if edition == seen or await self._round() else None
-            for supervisor in list(self._scheduler.host.busy):
-                if isinstance(supervisor, Supervisor) and supervisor.fault:
-                    supervisor.retry()
+            self._scheduler.retry_faults()
             await asyncio.sleep(_ROUND_SECONDS)
 
     async def _round(self) -> bool:
         """True if every task that a server began is now in this one's care."""
-        is_alive, me = self._scheduler.host.owners.is_alive, self._scheduler.host.owners.me
+        owners = self._scheduler.host.owners
         self._team.agents.notice_edits()
         is_settled = True
-        for session_id, owner in await self._scheduler.store.read(queries.served_sessions):
-            if owner != me and is_alive(owner):
-                is_settled = False
-            elif owner != me:
+        served = await self._scheduler.store.read(queries.served_sessions)
+        living = {owner for owner in {owner for _, owner in served} if await owners.lives(owner)}
+        for session_id, owner in served:
+            if owner in living:
+                is_settled &= owner == owners.me
+            else:
                 with suppress(RetinueError):  # deleted meanwhile
                     is_settled &= await self._take_up(await self._scheduler.open(session_id))
         await self.stop_the_disabled()
@@ -95,7 +95,7 @@ class Keeper:
         if lost := [task.id for task in served if task.opening.origin in _NO_WAY_BACK]:
             owners = await log.store.read(queries.owners, log.root_id)
             await supervisor.stop(
-                [task for task in lost if task in owners and not host.owners.is_alive(owners[task][0])]
+                [task for task in lost if task in owners and not await host.owners.lives(owners[task][0])]
             )
         resumable = [task for task in served if task.opening.origin not in _NO_WAY_BACK]
         return all([await self._bind(supervisor, task) for task in resumable if not supervisor.binding_of(task.id)])

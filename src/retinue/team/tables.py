@@ -20,8 +20,8 @@ class Tables:
 
     @property
     def edition(self) -> int:
-        """It grows with each change of people, agents or settings, and soon after another process commits."""
-        return self._changes + self._scheduler.outside_changes
+        """It grows with each change of people, agents or settings, here or soon after in another process."""
+        return self._changes + self._scheduler.outside_edits
 
     def outdate(self) -> None:
         self._changes += 1

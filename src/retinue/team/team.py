@@ -79,10 +79,12 @@ class Team:
         self.connectors.start_checks()
 
     async def _sweep_files(self) -> None:
+        seconds = min(max(self.settings.file_retention_hours * 3600, 60), 3600)
         while True:
             with suppress(RetinueError):  # a broken database shows at the next write
-                await self.files.sweep()
-            await asyncio.sleep(min(max(self.settings.file_retention_hours * 3600, 60), 3600))
+                if not self.settings.postgres_url or await self.tables.store.is_turn("files", seconds):
+                    await self.files.sweep()
+            await asyncio.sleep(seconds)
 
     async def drain(self) -> None:
         """Take no new work, give running tools `drain_timeout` to end, and end every stream."""
@@ -91,7 +93,8 @@ class Team:
     async def _set_up(self) -> None:
         # With the wrong key this read fails, which is better at the start than at some user's next message.
         if await self.documents.get("key check") is None:
-            await self.documents.put("key check", "", "", True)
+            await self.documents.add("key check", True)
+            await self.documents.get("key check")  # another node may have started at the same moment
         try:
             await self.owner()
         except NotFound:

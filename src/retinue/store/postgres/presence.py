@@ -1,0 +1,121 @@
+"""A process's standing connection. It hears what others commit, and holds the lock that shows that it lives."""
+
+import asyncio
+import json
+import selectors
+import socket
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import psycopg
+
+from retinue.store.database import News
+from retinue.store.postgres.connecting import Connection
+from retinue.store.postgres.database import PostgresDatabase
+
+_RETRY_SECONDS = 0.25
+# A restart of the server drops every lock, and the living need a moment to take theirs again.
+_GRACE_SECONDS = 5
+_IS_HELD = "SELECT NOT pg_try_advisory_xact_lock_shared(%s) OR now() < pg_postmaster_start_time() + %s * interval '1 s'"
+
+
+class Presence:
+    def __init__(self, database: PostgresDatabase, news: News, loop: asyncio.AbstractEventLoop) -> None:
+        """This blocks."""
+        self.me = database.me
+        self._database = database
+        self._news = news
+        self._loop = loop
+        self._in_doubt_until = 0.0
+        self._asking: Connection | None = None
+        self._turn = threading.Lock()
+        connection = self._join()
+        self._closing = threading.Event()
+        self._bell, self._ringer = socket.socketpair()
+        self._thread = threading.Thread(target=self._work, args=[connection], name="retinue-listener", daemon=True)
+        self._thread.start()
+
+    def is_alive(self, owner: str | None) -> bool:
+        """True where that can't be known. This blocks."""
+        if owner is None or owner == self.me or time.monotonic() < self._in_doubt_until:
+            return owner is not None
+        with self._turn:
+            try:
+                self._asking = self._asking or self._database.address.connect()
+                [(is_held,)] = self._asking.execute(_IS_HELD, [self._database.lock_key(owner), _GRACE_SECONDS])
+            except psycopg.Error:
+                self._stop_asking()
+                return True
+        return bool(is_held)
+
+    async def lives(self, owner: str | None) -> bool:
+        return await asyncio.to_thread(self.is_alive, owner)
+
+    def close(self) -> None:
+        self._closing.set()
+        self._ringer.close()
+        self._thread.join()
+        self._bell.close()
+        with self._turn:
+            self._stop_asking()
+
+    def _stop_asking(self) -> None:
+        connection, self._asking = self._asking, None
+        if connection:
+            connection.close()
+
+    def _join(self) -> Connection:
+        """A shared channel for commits, and two for live text: one that all hear, and its own."""
+        connection, channel = self._database.address.connect(), self._database.channel
+        try:
+            connection.execute(
+                f"SET lock_timeout = '2s'; SELECT pg_advisory_lock({self._database.lock_key(self.me)}); "
+                f"LISTEN {channel}; LISTEN {channel}_all; LISTEN {channel}_{self.me}"
+            )
+        except psycopg.Error:
+            connection.close()
+            raise
+        return connection
+
+    def _work(self, connection: Connection | None) -> None:
+        while connection is not None:
+            with suppress(psycopg.Error, OSError):
+                self._listen(connection)
+                connection.execute("SELECT pg_advisory_unlock_all()")  # closing returns before the lock has gone
+            connection.close()
+            self._in_doubt_until = float("inf")
+            if connection := self._rejoin():
+                self._in_doubt_until = time.monotonic() + _GRACE_SECONDS
+                self._call(self._news.on_change, None)
+                self._call(self._news.on_return)
+
+    def _rejoin(self) -> Connection | None:
+        while not self._closing.wait(_RETRY_SECONDS):
+            with suppress(psycopg.Error):
+                return self._join()
+        return None
+
+    def _listen(self, connection: Connection) -> None:
+        driver, commits = connection.pgconn, self._database.channel.encode()
+        with selectors.DefaultSelector() as selector:
+            for source in (driver.socket, self._bell):
+                selector.register(source, selectors.EVENT_READ)
+            while not self._closing.is_set():
+                driver.consume_input()
+                while notice := driver.notifies():
+                    sender, _, text = notice.extra.decode().partition(" ")
+                    if sender == self.me:
+                        continue
+                    if notice.relname != commits:
+                        self._call(self._news.on_message, text)
+                    else:
+                        with suppress(ValueError):  # anyone who can connect can notify
+                            self._call(self._news.on_change, json.loads(text))
+                selector.select()
+
+    def _call(self, callback: Callable[..., None], *arguments: Any) -> None:
+        with suppress(RuntimeError):  # the program ended its loop without closing us
+            self._loop.call_soon_threadsafe(callback, *arguments)

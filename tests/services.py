@@ -1,0 +1,149 @@
+"""A real PostgreSQL and a real Temporal, on loopback."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+SECRET_KEY = "b25seSB0ZXN0cyBoYXZlIHRoaXMgMzItYnl0ZSBrZXk="
+
+
+class Missing(Exception):
+    """A program is not installed. The message says how to get it."""
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def wait_until(is_ready, process):
+    """Neither server announces that it is ready."""
+    deadline = time.monotonic() + 90
+    while not is_ready():
+        assert process.poll() is None and time.monotonic() < deadline, f"{process.args} did not start."
+        time.sleep(0.05)
+
+
+class Postgres:
+    """Use it in a `with` block. Without `is_durable` it syncs nothing, which only the machine's own crash shows."""
+
+    def __init__(self, is_durable=False):
+        initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
+        if initdb is None:
+            raise Missing("PostgreSQL is not installed: `apt-get install postgresql` or `brew install postgresql`")
+        self.programs = Path(initdb).resolve().parent
+        self.port = free_port()
+        self.process = None
+        self._user = "postgres" if hasattr(os, "geteuid") and os.geteuid() == 0 else None  # it refuses to run as root
+        self._is_durable = is_durable
+        self._names = count()
+        self._has_template = False
+
+    def __enter__(self):
+        self._folder = tempfile.mkdtemp(prefix="retinue-postgres-")
+        if self._user:
+            shutil.chown(self._folder, self._user)
+        options = ["--auth=trust", "--username=test", "--no-sync", "--encoding=UTF8", "--locale=C"]
+        assert self._spawn("initdb", *options).wait() == 0
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self._folder)
+
+    def _spawn(self, program, *arguments):
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        command = [self.programs / program, "-D", "db", *arguments]
+        return subprocess.Popen(command, cwd=self._folder, user=self._user, **quiet)
+
+    def start(self):
+        import psycopg
+
+        def answers():
+            if self.process.poll() is not None:  # the last one's backends had not all gone
+                self.process = self._spawn("postgres", *options)
+            with suppress(psycopg.OperationalError):
+                return self.sql("SELECT 1")
+
+        options = ["-h", "127.0.0.1", "-p", str(self.port), "-k", "", *([] if self._is_durable else ["-F"])]
+        self.process = self._spawn("postgres", *options)
+        deadline = time.monotonic() + 90
+        while not answers():
+            assert time.monotonic() < deadline, "PostgreSQL did not start."
+            time.sleep(0.05)
+
+    def stop(self, number=signal.SIGQUIT):
+        """By default as in a crash: with no checkpoint, and no goodbye to its clients."""
+        if self.process.poll() is None:
+            self.process.send_signal(number)
+            self.process.wait()
+
+    def url(self, name="postgres"):
+        return f"postgresql://test@127.0.0.1:{self.port}/{name}"
+
+    def sql(self, statement, url=None):
+        import psycopg
+
+        with psycopg.connect(url or self.url(), autocommit=True) as connection:
+            cursor = connection.execute(statement)
+            return cursor.fetchall() if cursor.description else None
+
+    def new_database(self, is_empty=False):
+        """Its URL. Unless it is empty, it is a copy of one that has been migrated."""
+        from retinue.store.postgres.database import PostgresDatabase
+
+        if not (is_empty or self._has_template):
+            self.sql("CREATE DATABASE migrated")
+            PostgresDatabase(self.url("migrated"))
+            self._has_template = True
+        name = f"test_{next(self._names)}"
+        self.sql(f"CREATE DATABASE {name} TEMPLATE {'template0' if is_empty else 'migrated'} STRATEGY FILE_COPY")
+        return self.url(name)
+
+    def drop(self, url):
+        self.sql(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
+
+class Temporal:
+    """Use it in a `with` block. With `is_durable`, its workflows outlast a restart."""
+
+    def __init__(self, is_durable=False):
+        self._program = shutil.which("temporal")
+        if self._program is None:
+            raise Missing(
+                "Needs temporal on the PATH. `micromamba create -p DIR -c conda-forge temporalio-cli` puts it in "
+                "DIR/bin, and `brew install temporal` works too."
+            )
+        self._port = free_port()
+        self.address = f"127.0.0.1:{self._port}"
+        self.process = None
+        self._is_durable = is_durable
+
+    def __enter__(self):
+        self._folder = tempfile.mkdtemp(prefix="retinue-temporal-")
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self._folder)
+
+    def start(self):
+        command = [self._program, "server", "start-dev", "--ip", "127.0.0.1", "--port", str(self._port), "--headless"]
+        command += ["--db-filename", f"{self._folder}/db"] if self._is_durable else []
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "env": os.environ | {"HOME": self._folder}}
+        self.process = subprocess.Popen(command, **quiet)
+        health = [self._program, "operator", "cluster", "health", "--address", self.address]
+        wait_until(lambda: subprocess.run(health, check=False, **quiet).returncode == 0, self.process)
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
