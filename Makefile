@@ -9,16 +9,18 @@ PYTHON ?= python3
 BIN := bin
 endif
 
-RUN := .venv-run/$(BIN)
+# EXTRAS=cluster adds the drivers for PostgreSQL, Temporal and S3.
+RUN_ENV := $(if $(filter cluster,$(EXTRAS)),cluster,run)
+RUN := .venv-$(RUN_ENV)/$(BIN)
 DEV := .venv-dev/$(BIN)
 COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate $(ARGS)
 LOCK_INPUTS := $(wildcard requirements/*.in)
 
-.PHONY: run test lint test-real bench bench-server bench-endurance bench-chat bench-ui lock env-run env-dev env-node env-web web-types mcp-conformance toolkit-conformance $(LOCK_INPUTS)
+.PHONY: run test lint test-real bench bench-server bench-endurance bench-chat bench-ui bench-cluster chaos lock env-run env-cluster env-dev env-node env-web web-types mcp-conformance toolkit-conformance $(LOCK_INPUTS)
 
 # With this, choosing a local model installs its packages.
 run: export RETINUE_LOCAL_LOCK := $(CURDIR)/requirements/local.txt
-run: env-run
+run: env-$(RUN_ENV)
 	@$(if $(filter-out serve,$(firstword $(ARGS))),,$(RUN)/python web/build.py --get-node)
 	@$(RUN)/retinue $(or $(ARGS),serve)
 
@@ -34,7 +36,7 @@ lint: env-dev
 test-real: env-dev
 	$(DEV)/python -m pytest -m real -s tests/real $(ARGS)
 
-bench: env-run
+bench: env-$(RUN_ENV)
 	@$(RUN)/python -m bench $(ARGS)
 
 mcp-conformance: env-dev env-node
@@ -53,19 +55,25 @@ env-web:
 web-types: env-dev env-web
 	cd web && npm run --silent types
 
-bench-server: env-run
+bench-server: env-$(RUN_ENV)
 	@$(RUN)/python -m bench.serving $(ARGS)
 
-bench-endurance: env-run
+bench-endurance: env-$(RUN_ENV)
 	@$(RUN)/python -m bench.endurance $(ARGS)
 
-bench-chat: env-run
+bench-cluster: env-dev
+	@$(DEV)/python -m bench.cluster $(ARGS)
+
+chaos: env-dev
+	@$(DEV)/python -m tests.chaos $(ARGS)
+
+bench-chat: env-$(RUN_ENV)
 	@$(RUN)/python -m bench.chat $(ARGS)
 
 bench-ui: env-dev env-web
 	@$(DEV)/python -m bench.ui $(ARGS)
 
-env-run env-dev: env-%:
+env-run env-dev env-cluster: env-%:
 	@$(PYTHON) requirements/env.py $*
 
 # Versions that are already locked stay, unless ARGS=--upgrade.

@@ -21,8 +21,14 @@ _OUTSIDE_SETTINGS = re.compile(
     re.IGNORECASE,
 )
 
-# These run on SQLite and on PostgreSQL. With RETINUE_TEST_BACKEND=postgres or cluster, every test runs on that alone.
-_ON_BOTH = ("store/", "runtime/", "crashes/", "dispatch/", "client/test_session.py")
+# What these run on besides SQLite. With RETINUE_TEST_BACKEND=postgres, say, every test runs on that alone.
+_ALSO_ON = {
+    "store/": "postgres",
+    "runtime/": "postgres",
+    "crashes/": "postgres",
+    "dispatch/": "postgres",
+    "client/test_session.py": "split",
+}
 
 
 def pytest_generate_tests(metafunc):
@@ -30,10 +36,10 @@ def pytest_generate_tests(metafunc):
         backends = marker.args
     elif chosen := os.environ.get("RETINUE_TEST_BACKEND"):
         backends = [chosen]
-    elif metafunc.definition.nodeid.removeprefix("tests/").startswith(_ON_BOTH):
-        backends = ["sqlite", "postgres"] if _uses_a_database(metafunc) else []
     else:
-        backends = []
+        path = metafunc.definition.nodeid.removeprefix("tests/")
+        others = [other for start, other in _ALSO_ON.items() if path.startswith(start)]
+        backends = ["sqlite", *others] if others and _uses_a_database(metafunc) else []
     if backends:
         metafunc.parametrize("backend", backends, indirect=True)
 
@@ -44,13 +50,17 @@ def _uses_a_database(metafunc):
 
 @pytest.fixture(autouse=True)
 def backend(request, isolated):
-    """`sqlite`, `postgres`, or `cluster`, which adds Temporal. Whatever the test opens or starts then uses it."""
+    """What the test's databases and servers run on: `sqlite`, `postgres`, `cluster` or `split`.
+
+    A cluster adds Temporal. In `split`, a site is a node that only answers requests, and a worker beside it.
+    """
     name = getattr(request, "param", "sqlite")
     if name != "sqlite":
         os.environ["RETINUE_DATABASE_URL"] = request.getfixturevalue("new_database")()
-    if name == "cluster":
+    if name in ("cluster", "split"):
         os.environ["RETINUE_TEMPORAL_ADDRESS"] = request.getfixturevalue("temporal").address
         os.environ["RETINUE_SECRET_KEY"] = services.SECRET_KEY
+    os.environ["RETINUE_TEST_NODES"] = "2" if name == "split" else "1"
     return name
 
 

@@ -1,5 +1,6 @@
 """A real PostgreSQL and a real Temporal, on loopback."""
 
+import asyncio
 import os
 import shutil
 import signal
@@ -7,7 +8,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
 from itertools import count
 from pathlib import Path
 
@@ -29,6 +30,30 @@ def wait_until(is_ready, process):
     while not is_ready():
         assert process.poll() is None and time.monotonic() < deadline, f"{process.args} did not start."
         time.sleep(0.05)
+
+
+@asynccontextmanager
+async def forwarding(port, address, **options):
+    """Makes one of our servers reachable on another port, while the block lasts."""
+    writers = []
+
+    async def pump(reader, writer):
+        with suppress(OSError):
+            while data := await reader.read(65536):
+                writer.write(data)
+        writer.transport.abort()
+
+    async def connect(reader, writer):
+        onward = await asyncio.open_connection(*address.split(":"))
+        writers.extend([writer, onward[1]])
+        await asyncio.gather(pump(reader, onward[1]), pump(onward[0], writer))
+
+    async with await asyncio.start_server(connect, "127.0.0.1", port, **options):
+        try:
+            yield
+        finally:
+            for writer in writers:
+                writer.transport.abort()
 
 
 class Postgres:

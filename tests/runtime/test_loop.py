@@ -285,6 +285,7 @@ async def test_a_change_does_not_reach_a_task_that_has_begun(app):
     assert (await results(session))[0].content == "2"
 
 
+@pytest.mark.backends("sqlite")
 async def test_a_configured_secret_never_reaches_the_log(tmp_path):
     key = "sk-live-0123456789"
 

@@ -104,7 +104,8 @@ async def test_an_owner_that_was_replaced_cannot_append(app, backend, monkeypatc
     for lock in Path("data/retinue.db.locks").glob("owner_*"):
         lock.rename(f"{lock}.lost")  # the owner now looks dead, but isn't
     if backend != "sqlite":
-        monkeypatch.setattr("retinue.store.postgres.presence.Presence.is_alive", lambda self, owner: owner == self.me)
+        ours = app._engine.scheduler.host.owners
+        monkeypatch.setattr(type(ours), "is_alive", lambda _, owner: owner != ours.me)
 
     async with Retinue({}) as other:
         await other.session(old.id, agent=scripted(successor.step("From the new owner"), tools=[stuck.tool()]))

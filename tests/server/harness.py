@@ -1,6 +1,7 @@
 """A real server on loopback in the test's own event loop, with a scripted model behind HTTP."""
 
 import json
+import os
 import subprocess
 import sys
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -130,6 +131,9 @@ class Site:
         port = self.team.settings.server.port if hasattr(self, "team") else 0
         await self.stop()
         running = AsyncExitStack()
+        if os.environ["RETINUE_TEST_NODES"] == "2":
+            worker, config = (config | {"server": config.get("server", {}) | {"role": r}} for r in ("worker", "api"))
+            self.worker = await running.enter_async_context(serving(self.config(**worker), port=0))
         server = await running.enter_async_context(serving(self.config(**config), port=port))
         self._running = running
         self.team, self.url = server.team, server.url

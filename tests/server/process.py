@@ -71,6 +71,7 @@ class ServerProcess:
         """What every start has printed."""
         self._provider = provider
         self._process = None
+        self._family = [self]
 
     @classmethod
     @asynccontextmanager
@@ -83,11 +84,21 @@ class ServerProcess:
             try:
                 yield server
             finally:
-                if server._process:
-                    await server.end(signal.SIGKILL)
+                for each in server._family:
+                    if each._process:
+                        await each.end(signal.SIGKILL)
                 bank.is_open.set()
         # uvicorn says the second when an open stream has held up the exit.
-        assert not re.search("Traceback|timeout graceful shutdown exceeded", server.log), server.log
+        for each in server._family:
+            assert not re.search("Traceback|timeout graceful shutdown exceeded", each.log), each.log
+
+    def another(self):
+        """A second server with the same folder, model and bank. Not yet started."""
+        self._family.append(type(self)(self.script, self._provider, self.bank))
+        return self._family[-1]
+
+    def signal(self, number):
+        self._process.send_signal(number)
 
     def play(self, *steps):
         self.script.play(*steps)
@@ -96,13 +107,13 @@ class ServerProcess:
     def client(self, **options):
         return Client(self.url, TOKEN, **options)
 
-    async def start(self, **config):
+    async def start(self, *arguments, **config):
         """On the same folder and port as before."""
         lab = {"api_base": self._provider.url, "model_ids": ["scripted"], "max_retries": 0}
         Path("config.yaml").write_text(json.dumps({"providers": {"lab": lab}, "title_generation": False, **config}))
         port = self.url.rpartition(":")[2] if self.url else "0"
         self._process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-m", "retinue", "serve", "--port", port),
+            *(sys.executable, "-m", "retinue", "serve", "--port", port, *arguments),
             env=os.environ | {"RETINUE_TOKEN": TOKEN},
             stdin=asyncio.subprocess.DEVNULL,
             stdout=asyncio.subprocess.PIPE,

@@ -12,6 +12,7 @@ from retinue.cli import exits
 from retinue.cli.first_run import as_commands, offer_choices
 from retinue.cli.terminal import Terminal
 from retinue.config.loader import load_settings
+from retinue.config.sections import Role
 from retinue.config.settings import Settings
 from retinue.server import Server, pages, serving
 from retinue.server.logs import start_logging
@@ -21,13 +22,14 @@ logger = logging.getLogger("retinue")
 _PATIENCE = 1.0  # launchers often deliver one Ctrl-C twice
 
 
-def serve(terminal: Terminal, host: str | None, port: int | None) -> int:
+def serve(terminal: Terminal, host: str | None, port: int | None, role: Role | None = None) -> int:
     settings = load_settings(terminal.config)
     has_model = settings.providers or settings.disabled_providers
     has_data = settings.postgres_url or settings.database_path.exists()
     if terminal.can_ask and not (has_model or pages.is_built() or has_data):
         offer_choices(terminal)
         settings = load_settings(terminal.config)
+    settings.server.role = role or settings.server.role
     start_logging(settings, terminal.out)
     _allow_many_connections()
     if sys.platform == "win32":
@@ -42,7 +44,8 @@ def serve(terminal: Terminal, host: str | None, port: int | None) -> int:
 async def _serve(terminal: Terminal, settings: Settings, host: str | None, port: int | None) -> None:
     signalled = _on_signals()
     async with serving(settings, host=host, port=port) as server:
-        await _greet(terminal, server)
+        if settings.server.role != "worker":
+            await _greet(terminal, server)
         logger.info("Listening on %s", server.url)
         await signalled.wait()
         logger.info(

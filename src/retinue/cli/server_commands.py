@@ -1,7 +1,7 @@
 """The grammar of the commands that run and manage a server."""
 
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NoReturn
 
 import typer
 from typer import Argument, Option
@@ -34,13 +34,17 @@ def serve(
     context: typer.Context,
     host: Annotated[str | None, Option("--host", metavar="HOST", help="By default 127.0.0.1.")] = None,
     port: Annotated[int | None, Option("--port", min=0, max=65535, metavar="PORT", help="By default 8000.")] = None,
+    role: Annotated[
+        Literal["all", "api", "worker"] | None,
+        Option("--role", case_sensitive=False, help="In a cluster: only answer requests, or only run tasks."),
+    ] = None,
     config: Config = None,
 ) -> None:
     """Host agents for people and programs."""
     from retinue.cli.serve import serve
 
     terminal = terminal_of(context, config)
-    do(terminal, lambda: serve(terminal, host, port))
+    do(terminal, lambda: serve(terminal, host, port, role))
 
 
 @users.callback(invoke_without_command=True)

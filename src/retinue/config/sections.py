@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
 
@@ -17,6 +17,7 @@ def absolute(path: Path) -> Path:
 
 AbsolutePath = Annotated[Path, AfterValidator(absolute)]
 Seconds = Annotated[float, Field(gt=0, le=LONGEST_WAIT)]
+Role = Literal["all", "api", "worker"]
 
 
 class Section(BaseModel):
@@ -26,6 +27,7 @@ class Section(BaseModel):
 
 class ServerSettings(Section):
     host: str = "127.0.0.1"
+    role: Role = "all"
     port: int = Field(default=8000, ge=0, le=65535)
     allowed_urls: list[str] = []
     allowed_hosts: list[str] = []
@@ -118,8 +120,35 @@ class TitleSettings(Section):
         return {"enabled": value} if isinstance(value, bool | str) else value
 
 
+class TlsSettings(Section):
+    ca_file: AbsolutePath | None = None
+    cert_file: AbsolutePath | None = None
+    key_file: AbsolutePath | None = None
+    server_name: str | None = None
+
+    @model_validator(mode="after")
+    def _check_pair(self) -> Self:
+        if (self.cert_file is None) != (self.key_file is None):
+            raise ValueError("needs both cert_file and key_file, or neither")
+        return self
+
+
 class TemporalSettings(Section):
     address: str
+    namespace: str = "default"
+    api_key: str | None = Field(default=None, repr=False)
+    tls: TlsSettings | bool | None = None
+    task_queue: str | None = None
+    lease: float = Field(default=10.0, ge=1, le=3600)
+    sessions_per_node: int = Field(default=1000, ge=1)
+
+    @field_validator("address")
+    @classmethod
+    def _check_address(cls, address: str) -> str:
+        found = re.fullmatch(r"([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?", address.strip())
+        if found is None:
+            raise ValueError("must be HOST:PORT, such as temporal.example.com:7233. For TLS, add `tls: true`")
+        return found[1] + (found[2] or ":7233")
 
 
 class WorkspaceSettings(Section):

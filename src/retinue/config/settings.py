@@ -149,6 +149,8 @@ class Settings(Section):
         stores += [Path(database).with_suffix(f".retinue.db{end}") for end in ends]
         folders = [self.data_dir, self.uploads_dir, *dict(self.plugins).values(), choice_path().parent]
         variables = [server.env_file for server in self.mcps.values() if server.env_file]
+        if self.temporal and isinstance(self.temporal.tls, sections.TlsSettings) and self.temporal.tls.key_file:
+            variables.append(self.temporal.tls.key_file)
         usual = [Path(name) for name in (".env", "config.yaml", "config.yml", *MCP_FILES, self.logging.target) if name]
         return [
             absolute(path)

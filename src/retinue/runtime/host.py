@@ -2,11 +2,12 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from retinue.config.settings import Settings
+from retinue.core.events import StoredEvent
 from retinue.core.secrets import Masker
 from retinue.models.prices import Prices
 from retinue.runtime.binding import Binding
@@ -14,6 +15,9 @@ from retinue.runtime.files import Files
 from retinue.runtime.log import Log
 from retinue.runtime.state import TaskState
 from retinue.store.owners import Owners
+
+if TYPE_CHECKING:
+    from retinue.runtime.live_text import LiveText
 
 
 @dataclass(slots=True)
@@ -31,6 +35,11 @@ class Host:
     """How many tasks each user has in the sessions that run here."""
     on_finish: Callable[[Log, TaskState, Binding], None] = lambda log, task, binding: None
     """Called as a root task of this process finishes."""
+    on_commit: list[Callable[[Log, Sequence[StoredEvent]], None]] = field(default_factory=list)
+    """Called with what this process has committed, just before the log takes it in."""
+    wake: Callable[[str], None] | None = None
+    """In a cluster: asks for a session to be placed on some node. A server's tasks run only where it has been."""
+    live: "LiveText | None" = None
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         worker = asyncio.create_task(work)

@@ -1,7 +1,7 @@
 """A session that runs in this process: what `Session` calls, turned into commits and reads."""
 
 from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Sequence
-from contextlib import aclosing, suppress
+from contextlib import aclosing, nullcontext, suppress
 from copy import deepcopy
 from datetime import datetime
 from functools import partial
@@ -194,9 +194,16 @@ class LocalLink:
     async def stop(self, task_id: str | None) -> None:
         if task_id is None:
             await self._log.refresh()
-            await self._supervisor.stop(list(self._log.tasks))
+            await self._stop(list(self._log.tasks))
         elif isinstance(await self._find_task(task_id), TaskState):
-            await self._supervisor.stop([task_id])
+            await self._stop([task_id])
+
+    async def _stop(self, task_ids: list[str]) -> None:
+        """The reply so far stays in the conversation, also when another process is writing it."""
+        elsewhere = (task for task in self._log.tasks.values() if task.id not in self._supervisor.runs)
+        if self._host.live and any(not (task.calls or task.is_queued) for task in elsewhere):
+            await self._host.live.fetch(self.id)
+        await self._supervisor.stop(task_ids)
 
     async def decide(self, call_id: str, decision: Decision) -> None:
         async def prepare(task: TaskState, call: Call) -> Decide:
@@ -303,9 +310,10 @@ class LocalLink:
                 raise self._supervisor.fault
             return task is not None and not wait and (self._is_held(task) or self._is_stranded(task))
 
-        async with aclosing(Reader(self._log, task_id, max(after, 0)).events(is_over)) as events:
-            async for event in events:
-                yield event
+        with self._host.live.reading(self.id) if self._host.live else nullcontext():
+            async with aclosing(Reader(self._log, task_id, max(after, 0)).events(is_over)) as events:
+                async for event in events:
+                    yield event
 
     async def outcome(self, task_id: str, asked: Collection[str] | None, until: datetime | None = None) -> Result:
         task = await self._find_task(task_id)

@@ -22,6 +22,7 @@ from retinue.runtime.drafts import Draft
 from retinue.runtime.guard import Guard
 from retinue.runtime.state import TaskState
 from retinue.store import queries
+from retinue.store.owners import UNPLACED
 from retinue.store.store import Store
 
 Decide = Callable[[], Sequence[e.StoredEvent]]
@@ -53,6 +54,8 @@ class Log:
         """By call. It outlasts the call's result a little, for readers that lag."""
         self.on_change: Callable[[], None] = lambda: None
         self.on_finish: Callable[[TaskState], None] = lambda task: None
+        self.on_commit: Callable[[Sequence[e.StoredEvent]], None] = lambda events: None
+        self.on_text: Callable[[str], None] | None = None
         self._recent: deque[e.StoredEvent] = deque()
         self._turn = asyncio.Lock()
         self._changed = asyncio.Event()
@@ -88,13 +91,14 @@ class Log:
 
     def _written(self, events: list[e.StoredEvent], writing: "asyncio.Future[bool]") -> None:
         if writing.exception() is None and writing.result():
+            self.on_commit(events)
             self._take(events)
             # Whoever starts or resumes a task owns it. A refresh may have taken these events in first.
             for event in events:
                 if (task := self.tasks.get(event.task_id)) and (
                     event.seq == task.first_seq or event.type == "task.resumed"
                 ):
-                    task.owned_epoch = getattr(event, "epoch", 1)
+                    task.owned_epoch = 0 if self.store.owner_of(event) == UNPLACED else getattr(event, "epoch", 1)
             self._tell()
 
     async def refresh(self) -> None:
@@ -170,6 +174,8 @@ class Log:
 
     def announce(self) -> None:
         """Wake the readers of deltas only."""
+        if self.on_text:
+            self.on_text(self.root_id)
         self._news.set()
         self._news.clear()
 
@@ -177,7 +183,8 @@ class Log:
         """Wake everyone who waits on this log."""
         self._changed.set()
         self._changed.clear()
-        self.announce()
+        self._news.set()
+        self._news.clear()
 
     async def changed(self, *, until: datetime | None = None) -> None:
         if until is None:

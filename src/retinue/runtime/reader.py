@@ -28,7 +28,7 @@ class Reader:
                         yield event
                         if event.task_id == self._task_id and isinstance(event, e.TaskFinished):
                             return
-            elif deltas := list(self._live()):
+            elif deltas := list(self.deltas()):
                 for delta in deltas:
                     yield delta
             elif is_over():
@@ -39,7 +39,8 @@ class Reader:
     def _wants(self, task_id: str) -> bool:
         return self._task_id is None or is_within(task_id, self._task_id)
 
-    def _live(self) -> Iterator[e.Delta]:
+    def deltas(self) -> Iterator[e.Delta]:
+        """What has been streamed since the last call."""
         for task in self._log.tasks.values():
             if not self._wants(task.id):
                 continue

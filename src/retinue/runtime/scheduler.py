@@ -36,7 +36,13 @@ class Scheduler:
         self._is_open = True
         self._is_catching_up = False
         self._behind: set[str] = set()
-        store.news.on_change, store.news.on_return = self._on_outside_change, self.retry_faults
+        store.news.on_change, store.news.on_return = self._on_outside_change, self._on_return
+        if owners.messenger:
+            from retinue.runtime.live_text import LiveText
+
+            self.host.live = LiveText(owners.messenger, lambda root_id: getattr(self.find(root_id), "log", None))
+            store.news.on_message = self.host.live.hear
+            self.host.live.greet()
         # A server always has workers of its own, so this is only ever a program or a terminal with one task.
         store.commit_on_the_spot(lambda: len(self.host.workers) <= 1)
 
@@ -58,6 +64,11 @@ class Scheduler:
         for supervisor in list(self.host.busy):
             if isinstance(supervisor, Supervisor) and supervisor.fault:
                 supervisor.retry()
+
+    def _on_return(self) -> None:
+        self.retry_faults()
+        if self.host.live:
+            self.host.live.ask_again()
 
     def _on_outside_change(self, topics: Collection[str] | None) -> None:
         self.outside_changes += 1
@@ -110,6 +121,8 @@ class Scheduler:
 
     async def _let_go(self) -> None:
         self._is_open = False
+        if self.host.live:
+            self.host.live.close()
         for supervisor in list(self._open.values()):
             supervisor.give_up(Closed())
         for worker in self.host.workers:

@@ -1,9 +1,10 @@
 """Keeps one session's tasks moving in this process: enters the loop for its own, and adopts those of the dead."""
 
 import asyncio
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import filterfalse
 
 from retinue.core import events as e
 from retinue.core.errors import NotFound, RetinueError
@@ -18,6 +19,7 @@ from retinue.runtime.scope import Superseded, TaskScope
 from retinue.runtime.state import TaskState
 from retinue.store import queries
 from retinue.store.database import DatabaseAway
+from retinue.store.rows import is_served
 
 _LIVENESS_SECONDS = 0.25
 
@@ -35,6 +37,8 @@ class Supervisor:
         self.is_deleted = False
         self.stranded: set[str] = set()
         """Tasks that are due, but have no living owner and can't run here."""
+        self.placed_at: float | None = None
+        """In a cluster, when the session was given to this node, while it has it."""
         self._host = host
         self.history = History(log)
         self._bindings: dict[str, Binding] = {}
@@ -45,6 +49,39 @@ class Supervisor:
         self._counted = 0
         log.on_change = self.schedule
         log.on_finish = self._on_finish
+        log.on_commit = self._on_commit
+        log.on_text = host.live.grew if host.live else None
+
+    @contextmanager
+    def placed(self, placed_at: float) -> Iterator[None]:
+        """Runs that outlast the block go on until they end or are superseded."""
+        self.placed_at = placed_at
+        self.retry()
+        self.log.wake()  # an earlier placement here is over
+        try:
+            yield
+        finally:
+            if self.placed_at == placed_at:
+                self.placed_at = None
+
+    def unbound(self) -> set[str]:
+        """The tasks that a server began, and that have not been given their agent here."""
+        return {task.id for task in self.log.root_tasks() if task.opening.origin and task.id not in self._bindings}
+
+    def has_work(self) -> bool:
+        """Whether a task runs here, or is about to."""
+        if self._host.draining or self.is_deleted:
+            return bool(self.runs)
+        return bool(self.runs or self._held_back or any(map(self._needs_placing, self._movable())))
+
+    def _needs_placing(self, task: TaskState) -> bool:
+        return self._host.wake is not None and task.lineage()[-1].opening.origin is not None
+
+    def _on_commit(self, events: Sequence[e.StoredEvent]) -> None:
+        for observe in self._host.on_commit:
+            observe(self.log, events)
+        if self._host.wake and self.placed_at is None and (self.log.tasks or any(map(is_served, events))):
+            self._host.wake(self.log.root_id)
 
     @contextmanager
     def starting(self, task_id: str, binding: Binding) -> Iterator[None]:
@@ -111,13 +148,17 @@ class Supervisor:
 
     def _due(self) -> list[TaskState]:
         """The tasks that could move now, and aren't moving here."""
-        if self.fault:
-            return []
+        return [] if self.fault else self._movable()
+
+    def _movable(self) -> list[TaskState]:
         due = []
         for position, task in enumerate(self.log.tasks.values()):
             is_next = position == 0 or not task.is_queued
             if is_next and task.id not in self.runs and task.id not in self._held_back and not task.rests(now()):
                 due.append(task)
+        if self._host.wake:
+            is_here = self.placed_at is not None
+            return [t for t in due if not self._needs_placing(t) or (is_here and root_of(t.id) in self._bindings)]
         return due
 
     def _is_mine(self, task: TaskState) -> bool:
@@ -165,14 +206,33 @@ class Supervisor:
 
     async def adopt(self) -> bool:
         """Take over the due tasks that have no living owner. True if any is left with another process."""
-        if self._orphans_or_others():
+        for task in filter(self._needs_placing, self._orphans_or_others()):
+            await self._claim(task)
+        if not all(map(self._needs_placing, self._orphans_or_others())):
             owners = await self.log.store.read(queries.owners, self.log.root_id)
-            for task in self._orphans_or_others():
+            for task in filterfalse(self._needs_placing, self._orphans_or_others()):
                 owner, epoch = owners.get(task.id, (None, 0))
                 is_ours = owner == self._host.owners.me
                 if epoch == task.epoch and (is_ours or not await self._host.owners.lives(owner)):
                     await self._take_over(task, crashed=owner is not None and not is_ours)
         return bool(self._orphans_or_others())
+
+    async def _claim(self, task: TaskState) -> None:
+        """Temporal has found its owner gone, or done with it. Only the latest placement may act on that."""
+        epoch, placed_at, store = task.epoch, self.placed_at, self.log.store
+        if placed_at is None or not self.binding_of(task.id):
+            return
+        claim = await store.claim(self.log.root_id, placed_at, task.id)
+        if claim == "stale" and self.placed_at == placed_at:
+            self.placed_at = None
+            self.log.wake()
+        elif claim == "fresh":
+            task.owned_epoch = 1
+            self.schedule()
+        elif claim == "owned":
+            owner = (await store.read(queries.owners, self.log.root_id)).get(task.id, (None, 0))[0]
+            if task.epoch == epoch and not (task.finished or self._is_mine(task)):
+                await self._take_over(task, crashed=owner not in (None, self._host.owners.me))
 
     def _orphans_or_others(self) -> list[TaskState]:
         if self._host.draining:
@@ -211,6 +271,7 @@ class Supervisor:
         finally:
             self._held_back.difference_update(task_ids)
             self.schedule()
+            self.log.wake()
 
     def give_up(self, reason: Exception) -> None:
         """Stop working on the session, and tell whoever waits on it why."""

@@ -10,6 +10,9 @@ from retinue.config.settings import Settings
 from retinue.core.errors import ConfigError
 from retinue.core.secrets import Masker
 
+# Some of them log whole URLs.
+_TALKATIVE = ("alembic", "filelock", "httpx2", "httpcore2", "mcp", "python_multipart", "temporalio", "urllib3")
+
 
 class _Masking(logging.Formatter):
     mask: Masker
@@ -32,7 +35,7 @@ def start_logging(settings: Settings, stdout: TextIO) -> None:
     logging.basicConfig(level=section.level, handlers=[handler], force=True)
     ours = logging.getLogger("retinue")
     ours.handlers, ours.propagate = [], True
-    for talkative in ("alembic", "filelock", "httpx2", "httpcore2", "mcp", "python_multipart"):  # some log whole URLs
+    for talkative in _TALKATIVE:
         logging.getLogger(talkative).setLevel(logging.WARNING)
 
 

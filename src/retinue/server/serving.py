@@ -7,6 +7,7 @@ import socket
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import uvicorn
 
@@ -15,7 +16,11 @@ from retinue.config.sections import ServerSettings
 from retinue.core.errors import ConfigError
 from retinue.dispatch.service import dispatching
 from retinue.server.app import build_app
+from retinue.store.opening import needs_cluster_extra
 from retinue.team.team import Team, open_team
+
+if TYPE_CHECKING:
+    from retinue.cluster.node import Node
 
 _BACKLOG = 4096
 _LAST_WORDS_SECONDS = 2
@@ -52,9 +57,11 @@ async def serving(
     settings = load_settings(config)
     address = settings.server
     address.host, address.port = address.host if host is None else host, address.port if port is None else port
+    if address.role != "all" and settings.temporal is None:
+        raise ConfigError(f"A server can have the role {address.role} only in a cluster. Set `temporal: {{address}}`.")
     with _listen(address) as listener:
         address.port = listener.getsockname()[1]
-        async with open_team(settings) as team, dispatching(team) as dispatch:
+        async with open_team(settings) as team, _joined(team) as node, dispatching(team) as dispatch:
             logging.getLogger("uvicorn.error").setLevel(logging.WARNING)
             options = uvicorn.Config(
                 build_app(team, dispatch),
@@ -69,6 +76,8 @@ async def serving(
             )
             server = _Uvicorn(options)
             await team.start_work()
+            if node:
+                node.start_work()
             running = asyncio.create_task(server.serve([listener]))
             starting = asyncio.create_task(server.is_up.wait())
             try:
@@ -77,9 +86,28 @@ async def serving(
                     yield Server(team, address.local_url)
             finally:
                 starting.cancel()
+                if node:
+                    node.stop_taking()
                 await team.drain()  # meanwhile, requests get 503 with Retry-After
                 server.should_exit = True
                 await running
+
+
+@asynccontextmanager
+async def _joined(team: Team) -> AsyncIterator["Node | None"]:
+    if team.settings.temporal is None:
+        yield None
+        return
+    try:
+        from retinue.cluster.node import Node
+    except ImportError as error:
+        raise needs_cluster_extra("temporal", error) from None
+    node = Node(team, team.settings.temporal)
+    await node.join()
+    try:
+        yield node
+    finally:
+        await node.leave()
 
 
 def _listen(address: ServerSettings) -> socket.socket:

@@ -4,6 +4,7 @@ With SQLite, each holds a lock on a file named after it. The system drops the lo
 """
 
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
@@ -12,12 +13,24 @@ from filelock import FileLock, Timeout
 
 from retinue.core.ids import new_id
 
+UNPLACED = "unplaced"
+"""In a cluster, the owner of a task until a node first takes it."""
+MESSAGE_BYTES = 7900
+"""PostgreSQL's NOTIFY carries under 8,000."""
 # A younger file may belong to a process that has created it and is about to lock it.
 _SWEEP_AGE_SECONDS = 60
 
 
+class Messenger(Protocol):
+    me: str
+
+    async def send(self, messages: Sequence[tuple[str | None, str]]) -> None:
+        """Each ASCII text to one process, or with None to all. They may be lost."""
+
+
 class Owners(Protocol):
     me: str
+    messenger: Messenger | None
 
     def is_alive(self, owner: str | None) -> bool:
         """This may block."""
@@ -31,6 +44,7 @@ class Owners(Protocol):
 class FileOwners:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self.messenger: Messenger | None = None
         self.me = new_id("owner")
         self._held = FileLock(folder / self.me, thread_local=False)
         self._held.acquire()

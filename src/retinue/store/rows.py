@@ -61,6 +61,11 @@ def file_ids_in(events: Iterable[StoredEvent]) -> set[str]:
     return {part["file_id"] for parts in contents if not isinstance(parts, str) for part in parts if "file_id" in part}
 
 
+def is_served(event: StoredEvent) -> bool:
+    """Whether it opens a task that a server began."""
+    return isinstance(event, TaskQueued | TaskStarted) and event.origin is not None
+
+
 def writes_for(sql: Statements, root_id: str, event: StoredEvent, owner: str, payer: str | None) -> Iterator[Write]:
     assert event.time is not None
     yield (

@@ -8,9 +8,9 @@ from typing import Any
 from sqlalchemy import ClauseElement, Dialect, Table, bindparam, delete, func, insert, literal_column, null, update
 
 from retinue.store import schema
-from retinue.store.schema import USAGE_COLUMNS, calls, events, sessions, tasks, texts
+from retinue.store.schema import USAGE_COLUMNS, calls, events, placements, sessions, tasks, texts
 
-_OF_A_SESSION = (events, calls, tasks, texts, schema.receipts, schema.shares, schema.attachments, schema.placements)
+_OF_A_SESSION = (events, calls, tasks, texts, schema.receipts, schema.shares, schema.attachments, placements)
 
 
 def _set(*columns: str) -> dict[str, Any]:
@@ -51,6 +51,12 @@ class Statements:
         sums = _sums(schema.spending, lambda name: row.excluded[name])
         return row.on_conflict_do_update(index_elements=schema.spending.primary_key, set_=sums)
 
+    def _place(self) -> Any:
+        row = self.insert(placements).values(_set(*placements.c.keys())).inline()
+        changes = {column: row.excluded[column] for column in ("placed_at", "rested_seq")}
+        is_latest = placements.c.placed_at <= row.excluded.placed_at
+        return row.on_conflict_do_update(index_elements=placements.primary_key, set_=changes, where=is_latest)
+
     add_session = _on_first_use(lambda self: self.insert(sessions).on_conflict_do_nothing())
     advance_log = _on_first_use(
         lambda _: _THIS_SESSION.where(sessions.c.last_seq == bindparam("seen")).values(_set("last_seq"))
@@ -72,6 +78,11 @@ class Statements:
     release_tasks = _on_first_use(
         lambda _: update(tasks).where(tasks.c.last_seq.is_(None), tasks.c.owner == bindparam("me")).values(owner=null())
     )
+    release_session = _on_first_use(
+        lambda _: update(tasks).where(tasks.c.root_id == _ROOT, tasks.c.owner == bindparam("me")).values(owner=null())
+    )
+    claim_task = _on_first_use(lambda _: _THIS_TASK.where(tasks.c.owner == bindparam("was")).values(_set("owner")))
+    place = _on_first_use(_place)
     set_call = _on_first_use(lambda self: self._upsert(calls, calls.c.keys(), "status", "seq", "expires_at"))
     set_text = _on_first_use(lambda self: self._upsert(texts, texts.c.keys(), "text"))
     clear_texts = _on_first_use(

@@ -12,8 +12,10 @@ from retinue.core.ids import now
 from retinue.core.jsontext import JsonObject, to_stored
 from retinue.core.usage import Usage
 from retinue.store.database import OTHER, TEAM, Database, News
+from retinue.store.owners import UNPLACED
+from retinue.store.placements import Claim
 from retinue.store.readers import Readers
-from retinue.store.rows import Charge, Write, file_ids_in, label, searchable, writes_for
+from retinue.store.rows import Charge, Write, file_ids_in, is_served, label, searchable, writes_for
 from retinue.store.schema import USAGE_COLUMNS, jobs
 from retinue.store.statements import Statements
 from retinue.store.writer import Writer
@@ -29,6 +31,8 @@ class Store:
         """Connect, on behalf of the process called `owner`. This blocks."""
         self.database = database
         self.news = news or News()
+        self.places_tasks = False
+        """In a cluster, a task that a server begins has no owner until it is placed."""
         self._owner = owner
         self._sql = Statements(database.engine.dialect)
         self._readers = Readers(database, loop)
@@ -153,9 +157,29 @@ class Store:
     def dialect(self) -> Dialect:
         return self._sql.dialect
 
-    async def release_tasks(self) -> None:
+    async def release_tasks(self, root_id: str | None = None) -> None:
         """Give up this process's unfinished tasks, so that the next owner knows there was no crash."""
-        await self._write("", (self._sql.release_tasks, {"me": self._owner}), topic=OTHER)
+        statement = self._sql.release_tasks if root_id is None else self._sql.release_session
+        await self._write(root_id or "", (statement, {"me": self._owner, "root": root_id}), topic=root_id or OTHER)
+
+    async def claim(self, root_id: str, placed_at: float, task_id: str | None) -> Claim:
+        """Record a placement unless there is a later one, and take a task that has had no owner."""
+        placement = {"root_id": root_id, "placed_at": placed_at, "rested_seq": None}
+        task = {"root": root_id, "task": task_id or "", "was": UNPLACED, "owner": self._owner}
+        place, claim_task = self._sql.place, self._sql.claim_task
+
+        def write(cursor: DBAPICursor) -> Claim:
+            cursor.execute(place, placement)
+            if cursor.rowcount == 0:
+                return "stale"
+            cursor.execute(claim_task, task)
+            return "fresh" if cursor.rowcount else "owned"
+
+        return await self._writer.submit(write, session=root_id)
+
+    async def rest(self, root_id: str, placed_at: float, seq: int) -> None:
+        """Up to `seq`, the session needs no node."""
+        await self._write(root_id, (self._sql.place, {"root_id": root_id, "placed_at": placed_at, "rested_seq": seq}))
 
     async def delete(self, root_id: str) -> None:
         statements = self._sql.delete_tree
@@ -167,7 +191,13 @@ class Store:
         await self._writer.submit(write, session=root_id, topic=root_id, scrub=True)
 
     def _writes_for(self, root_id: str, events: Sequence[StoredEvent], payer: str | None) -> list[Write]:
-        return [write for event in events for write in writes_for(self._sql, root_id, event, self._owner, payer)]
+        return [
+            write for event in events for write in writes_for(self._sql, root_id, event, self.owner_of(event), payer)
+        ]
+
+    def owner_of(self, event: StoredEvent) -> str:
+        """Of the task that this process starts or resumes with the event."""
+        return UNPLACED if self.places_tasks and is_served(event) else self._owner
 
     def _write(self, session: str, first: Write, *rest: Write, topic: str | None = None) -> "asyncio.Future[bool]":
         """The rest is written only if `first` changes a row."""

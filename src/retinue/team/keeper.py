@@ -54,7 +54,7 @@ class Keeper:
             self._recent.pop(session_id, None)
             raise queries.no_session(session_id)
         if not all(map(supervisor.binding_of, supervisor.log.tasks)):
-            await self._take_up(supervisor)
+            await self.take_up(supervisor)
         return supervisor
 
     async def run(self) -> None:
@@ -72,14 +72,15 @@ class Keeper:
         owners = self._scheduler.host.owners
         self._team.agents.notice_edits()
         is_settled = True
-        served = await self._scheduler.store.read(queries.served_sessions)
+        is_cluster = self._scheduler.host.wake is not None  # where Temporal says who takes a session up
+        served = [] if is_cluster else await self._scheduler.store.read(queries.served_sessions)
         living = {owner for owner in {owner for _, owner in served} if await owners.lives(owner)}
         for session_id, owner in served:
             if owner in living:
                 is_settled &= owner == owners.me
             else:
                 with suppress(RetinueError):  # deleted meanwhile
-                    is_settled &= await self._take_up(await self._scheduler.open(session_id))
+                    is_settled &= await self.take_up(await self._scheduler.open(session_id))
         await self.stop_the_disabled()
         return is_settled
 
@@ -88,7 +89,7 @@ class Keeper:
             if (await self._team.users.get(supervisor.log.user or OWNER)).disabled:
                 await supervisor.stop(list(supervisor.log.tasks))
 
-    async def _take_up(self, supervisor: Supervisor) -> bool:
+    async def take_up(self, supervisor: Supervisor) -> bool:
         """False if a task must wait for the operator to mend something."""
         log, host = supervisor.log, self._scheduler.host
         served = [task for task in log.root_tasks() if task.opening.origin and task.owned_epoch != task.epoch]
@@ -97,6 +98,9 @@ class Keeper:
             await supervisor.stop(
                 [task for task in lost if task in owners and not await host.owners.lives(owners[task][0])]
             )
+        if host.wake:  # the caller may be connected to another node
+            unbound = supervisor.unbound()
+            return all([await self._bind(supervisor, task) for task in served if task.id in unbound])
         resumable = [task for task in served if task.opening.origin not in _NO_WAY_BACK]
         return all([await self._bind(supervisor, task) for task in resumable if not supervisor.binding_of(task.id)])
 

@@ -1,11 +1,12 @@
 """`Team`: builds a server's parts from the config. Routes and commands call it, and it knows no HTTP."""
 
 import asyncio
+import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from retinue.config.loader import ConfigSource, load_settings
-from retinue.core.errors import Conflict, NotFound, RetinueError
+from retinue.core.errors import ConfigError, Conflict, NotFound, RetinueError
 from retinue.core.ids import now
 from retinue.core.served import OWNER, User
 from retinue.runtime.engine import Engine
@@ -24,7 +25,7 @@ from retinue.team.tables import Tables
 from retinue.team.titles import Titles
 from retinue.team.tokens import Caller, Tokens
 from retinue.team.users import Users
-from retinue.team.vault import Vault
+from retinue.team.vault import KEY_VARIABLE, Vault
 
 
 class Team:
@@ -107,6 +108,11 @@ async def open_team(config: ConfigSource = None) -> AsyncIterator[Team]:
     engine = Engine(load_settings(config))
     team = None
     try:
+        if engine.settings.temporal and engine.settings.postgres_url and not os.environ.get(KEY_VARIABLE):
+            raise ConfigError(
+                f"The nodes of a cluster share one secrets key. Set {KEY_VARIABLE} on each: to what the data folder's "
+                "secret.key holds, or for a new installation to the output of `openssl rand -base64 32`."
+            )
         vault = await asyncio.to_thread(Vault, engine.settings.data_dir)
         team = Team(engine, await engine.opened(), vault)
         await team._set_up()

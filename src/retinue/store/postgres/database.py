@@ -14,11 +14,10 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.pool import NullPool
 
 from retinue.core.errors import StorageError
+from retinue.store.owners import MESSAGE_BYTES
 from retinue.store.postgres.connecting import Address, Connection
 from retinue.store.schema import REVISION, VERSION_TABLE, metadata
 
-NOTICE_BYTES = 7900
-"""NOTIFY carries under 8,000."""
 # A frozen process must not keep its locks from the one that takes its work over.
 _FROZEN_SECONDS = 8
 
@@ -122,7 +121,7 @@ class _Pen:
         self._cursor.execute("COMMIT" + "".join(notices), prepare=False)
 
     def _notices(self, topics: list[str]) -> Iterator[str]:
-        if len(text := f"{self._database.me} {json.dumps(topics)}") <= NOTICE_BYTES:
+        if len(text := f"{self._database.me} {json.dumps(topics)}") <= MESSAGE_BYTES:
             yield from [text] if topics else []
         elif half := len(topics) // 2:
             yield from self._notices(topics[:half])

@@ -6,13 +6,15 @@ import selectors
 import socket
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
 import psycopg
+from psycopg import sql
 
 from retinue.store.database import News
+from retinue.store.owners import UNPLACED, Messenger
 from retinue.store.postgres.connecting import Connection
 from retinue.store.postgres.database import PostgresDatabase
 
@@ -26,6 +28,7 @@ class Presence:
     def __init__(self, database: PostgresDatabase, news: News, loop: asyncio.AbstractEventLoop) -> None:
         """This blocks."""
         self.me = database.me
+        self.messenger: Messenger | None = self
         self._database = database
         self._news = news
         self._loop = loop
@@ -40,16 +43,30 @@ class Presence:
 
     def is_alive(self, owner: str | None) -> bool:
         """True where that can't be known. This blocks."""
-        if owner is None or owner == self.me or time.monotonic() < self._in_doubt_until:
+        if owner in (None, self.me, UNPLACED) or time.monotonic() < self._in_doubt_until:
             return owner is not None
+        rows = self._ask(_IS_HELD, [self._database.lock_key(str(owner)), _GRACE_SECONDS])
+        return rows is None or bool(rows[0][0])
+
+    async def send(self, messages: Sequence[tuple[str | None, str]]) -> None:
+        channel = self._database.channel
+        notices = (
+            f"NOTIFY {sql.Identifier(channel + '_' + (to or 'all')).as_string()}, {sql.quote(f'{self.me} {text}')}"
+            for to, text in messages
+        )
+        await asyncio.to_thread(self._ask, ";".join(notices), None)
+
+    def _ask(self, statement: str, parameters: list[int] | None) -> list[tuple[Any, ...]] | None:
+        """None if it failed."""
         with self._turn:
-            try:
-                self._asking = self._asking or self._database.address.connect()
-                [(is_held,)] = self._asking.execute(_IS_HELD, [self._database.lock_key(owner), _GRACE_SECONDS])
-            except psycopg.Error:
-                self._stop_asking()
-                return True
-        return bool(is_held)
+            for _ in range(0 if self._closing.is_set() else 1 + (self._asking is not None)):  # it may have gone stale
+                try:
+                    self._asking = self._asking or self._database.address.connect()
+                    cursor = self._asking.execute(statement, parameters, prepare=False)
+                    return cursor.fetchall() if parameters else []
+                except psycopg.Error:
+                    self._stop_asking()
+        return None
 
     async def lives(self, owner: str | None) -> bool:
         return await asyncio.to_thread(self.is_alive, owner)

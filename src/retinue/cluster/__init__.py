@@ -1,0 +1,1 @@
+"""Several machines, with Temporal to place sessions on them. It needs the `cluster` extra."""

@@ -1,0 +1,177 @@
+"""One server among several: it wakes the workflows of sessions that it changes, and works on those that it is given."""
+
+import asyncio
+import logging
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from datetime import timedelta
+
+from temporalio.client import Client
+from temporalio.service import RPCError
+from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRunner, Worker
+
+from retinue import __version__
+from retinue.cluster import connecting
+from retinue.cluster.hosting import Hosting
+from retinue.cluster.workflow import WAKE, WORKFLOW, SessionWorkflow
+from retinue.config.sections import TemporalSettings
+from retinue.core.errors import ConfigError, RetinueError
+from retinue.core.ids import new_id
+from retinue.store import placements
+from retinue.team.team import Team
+
+logger = logging.getLogger("retinue")
+_SWEEP_SECONDS = 5.0
+_THOROUGH_SWEEP_SECONDS = 300.0
+_RECONNECT_SECONDS = 1.0
+_WAKES_AT_ONCE = 32
+
+
+class Node:
+    def __init__(self, team: Team, settings: TemporalSettings) -> None:
+        self.hosting = Hosting(team)
+        self._team = team
+        self._host = team.scheduler.host
+        self._settings = settings
+        self._queue = ""
+        self._client: Client | None = None
+        self._is_away = False
+        self._to_wake: dict[str, None] = {}
+        self._wakers: set[asyncio.Task[None]] = set()
+        self._swept: dict[str, int] = {}
+        self._is_leaving = asyncio.Event()
+        self._working: asyncio.Task[None] | None = None
+
+    async def join(self) -> None:
+        """Before any message is taken. Without Temporal the node starts all the same, and keeps trying."""
+        self._team.tables.store.places_tasks, self._host.wake = True, self.wake
+        self._queue = self._settings.task_queue or await self._own_queue()
+        await self._connect()
+
+    def start_work(self) -> None:
+        self._working = asyncio.create_task(self._work())
+        self._host.spawn(self._sweep())
+
+    def stop_taking(self) -> None:
+        self._is_leaving.set()
+
+    async def leave(self) -> None:
+        """Once the scheduler has drained. What Temporal isn't told now, it finds out as leases lapse."""
+        self.stop_taking()
+        if jobs := [*self._wakers, *filter(None, [self._working])]:
+            for job in (await asyncio.wait(jobs, timeout=connecting.PATIENCE.total_seconds()))[1]:
+                job.cancel()
+
+    async def is_connected(self) -> bool:
+        with suppress(RPCError):
+            if self._client:
+                await connecting.check(self._client)
+                return True
+        return False
+
+    def wake(self, session_id: str) -> None:
+        """If this is lost, the sweep finds in the database that it was due."""
+        self._to_wake[session_id] = None
+        self._start_waker()
+
+    async def _own_queue(self) -> str:
+        """It is named in the database, so that two installations in one namespace never get each other's sessions."""
+        if await self._team.documents.get("task queue") is None:
+            await self._team.documents.add("task queue", new_id("retinue"))
+        return str(await self._team.documents.get("task queue"))
+
+    async def _connect(self) -> None:
+        try:
+            async with asyncio.timeout(connecting.PATIENCE.total_seconds()):
+                self._client = await connecting.connect(self._settings)
+        except (ConnectionError, TimeoutError) as error:
+            self._note_absence(error)
+        else:
+            self._note_absence(None)
+            self._start_waker()
+
+    def _note_absence(self, error: Exception | None) -> None:
+        address = self._settings.address
+        if error and not self._is_away:
+            logger.warning("Can't reach Temporal at %s. Messages are stored, and run later. %.300s", address, error)
+        elif self._is_away and not error:
+            logger.info("Temporal at %s is back.", address)
+        self._is_away = error is not None
+
+    def _start_waker(self) -> None:
+        self._wakers = {waker for waker in self._wakers if not waker.done()}
+        if self._client and self._to_wake and len(self._wakers) < _WAKES_AT_ONCE:
+            self._wakers.add(asyncio.create_task(self._send_wakes(self._client)))
+
+    async def _send_wakes(self, client: Client) -> None:
+        while self._to_wake:
+            del self._to_wake[session_id := next(iter(self._to_wake))]
+            try:
+                await client.start_workflow(
+                    WORKFLOW,
+                    args=[session_id, self._settings.lease],
+                    id=f"{self._queue}/{session_id}",
+                    task_queue=self._queue,
+                    start_signal=WAKE,
+                    rpc_timeout=connecting.PATIENCE,
+                )
+            except RPCError as error:
+                self._note_absence(error)
+                self._swept.pop(session_id, None)
+            else:
+                self._note_absence(None)
+
+    async def _sweep(self) -> None:
+        """A node can die between a commit and its wake-up, and a terminal's commits have none."""
+        store = self._team.tables.store
+        while True:
+            with suppress(RetinueError):  # a broken database shows at the next write
+                if self._client and await store.is_turn("wake-ups", _SWEEP_SECONDS):
+                    is_thorough = await store.is_turn("workflows", _THOROUGH_SWEEP_SECONDS)
+                    before, self._swept = self._swept, await store.read(placements.neglected, is_thorough)
+                    for session_id, seq in self._swept.items():
+                        if is_thorough or before.get(session_id) != seq:  # else it only waits for a free worker
+                            self.wake(session_id)
+            await asyncio.sleep(_SWEEP_SECONDS)
+
+    async def _work(self) -> None:
+        while not self._is_leaving.is_set():
+            try:
+                if self._client is None:
+                    await self._connect()
+                if self._client is not None and self._team.settings.server.role == "api":
+                    return
+                if self._client is not None:
+                    await self._poll(self._client)
+            except (ConfigError, RuntimeError) as error:
+                logger.error("This node can take no work from Temporal, and will try again. %.300s", error)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._is_leaving.wait(), _RECONNECT_SECONDS)
+
+    async def _poll(self, client: Client) -> None:
+        with ThreadPoolExecutor(1, "retinue-workflows") as thread:
+            worker = Worker(
+                client,
+                task_queue=self._queue,
+                workflows=[SessionWorkflow],
+                activities=[self.hosting.carry_on],
+                workflow_runner=UnsandboxedWorkflowRunner(),
+                workflow_task_executor=thread,
+                debug_mode=True,  # or a busy node's own load is taken for a deadlock in the workflow
+                build_id=__version__,  # the default is a hash of every loaded module
+                max_concurrent_activities=self._settings.sessions_per_node,
+                # A frozen node's open polls still get work, and each costs its session a lease.
+                activity_task_poller_behavior=PollerBehaviorSimpleMaximum(2),
+                sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),
+                max_heartbeat_throttle_interval=timedelta(seconds=self._settings.lease / 5),
+                graceful_shutdown_timeout=timedelta(seconds=self._team.settings.drain_timeout) + connecting.PATIENCE,
+            )
+            running, leaving = asyncio.create_task(worker.run()), asyncio.create_task(self._is_leaving.wait())
+            try:
+                await asyncio.wait((running, leaving), return_when=asyncio.FIRST_COMPLETED)
+                if not running.done():
+                    await worker.shutdown()
+                await running
+            finally:
+                leaving.cancel()
+                running.cancel()
