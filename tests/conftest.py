@@ -64,23 +64,29 @@ def backend(request, isolated):
     return name
 
 
-def _running(service):
-    try:
-        return service()
-    except services.Missing as error:
-        pytest.skip(str(error))
+def _running(service, *arguments):
+    with ExitStack() as stack:
+        try:
+            server = stack.enter_context(service(*arguments))
+        except services.Missing as error:
+            pytest.skip(str(error))
+        yield server
 
 
 @pytest.fixture(scope="session")
 def postgres():
-    with _running(services.Postgres) as server:
-        yield server
+    yield from _running(services.Postgres)
 
 
 @pytest.fixture(scope="session")
 def temporal():
-    with _running(services.Temporal) as server:
-        yield server
+    yield from _running(services.Temporal)
+
+
+@pytest.fixture
+def bucket(tmp_path):
+    """What it holds is in the folder s3/uploads."""
+    yield from _running(services.s3_server, tmp_path / "s3")
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
@@ -135,6 +135,28 @@ class Postgres:
 
     def drop(self, url):
         self.sql(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
+
+@contextmanager
+def s3_server(folder):
+    """The settings for a bucket on a real S3 server, which keeps it in `folder`."""
+    program = shutil.which("rclone")
+    if not program or b"auth-key" not in subprocess.run([program, "serve", "s3", "-h"], capture_output=True).stdout:
+        raise Missing("Needs rclone 1.65 or later on the PATH. `micromamba create -p DIR -c conda-forge rclone`.")
+    port, keys = free_port(), {"access_key_id": "tester", "secret_access_key": "the-buckets-secret"}
+    (folder / "uploads").mkdir(parents=True)
+    command = [program, "serve", "s3", folder, "--addr", f"127.0.0.1:{port}", "--auth-key", ",".join(keys.values())]
+
+    def answers():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        try:
+            wait_until(answers, process)
+            yield {"bucket": "uploads", "endpoint": f"http://127.0.0.1:{port}", "region": "local", **keys}
+        finally:
+            process.kill()
 
 
 class Temporal:

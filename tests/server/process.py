@@ -119,7 +119,7 @@ class ServerProcess:
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.STDOUT,
         )
-        self.url = (await self._printed(r"Listening on (\S+)"))[1]
+        self.url = (await self._printed(r"Listening on (http://[\d.:]+)"))[1]
         return self
 
     async def drain(self):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 import typer
 from typer import Argument, Option
 
-from retinue.cli import VERSION_LINE, agent_commands, dispatch_commands, server_commands
+from retinue.cli import VERSION_LINE, agent_commands, database_commands, dispatch_commands, server_commands
 from retinue.cli.grammar import AsJson, Config, do, terminal_of, wants_json
 from retinue.cli.start import (
     AgentVersion,
@@ -270,6 +270,7 @@ cli.command("inventory", context_settings=agent_commands.ANY_ARGUMENTS, hidden=T
 cli.command()(server_commands.serve)
 cli.add_typer(server_commands.users, name="users")
 cli.add_typer(server_commands.tokens, name="tokens")
+cli.add_typer(database_commands.db, name="db")
 dispatch_commands.add_to(cli)
 cli.add_typer(sessions, name="sessions")
 

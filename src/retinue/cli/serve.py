@@ -73,6 +73,11 @@ def _on_signals() -> asyncio.Event:
 async def _greet(terminal: Terminal, server: Server) -> None:
     team = server.team
     link, token = await team.welcome()
+    if team.settings.logging.is_json:  # a collector reads every line
+        for what, secret in (("Sign in with this link, which works once", link), ("The owner's API token", token)):
+            if secret:
+                logger.warning("%s: %s", what, secret)
+        return
     terminal.print(f"Retinue is at {team.settings.server.base_url}", "bold")
     if link:
         terminal.print(f"Sign in with this link, which works once:\n  {link}")

@@ -21,7 +21,7 @@ ConfigSource = str | os.PathLike[str] | Mapping[str, Any] | Settings | None
 
 _DEFAULT_FILES = ("config.yaml", "config.yml")
 # Sections whose keys only make sense together. In the others, each key stands alone.
-_WHOLE_SECTIONS = {"transcription", "titlegeneration", "temporal", "search", "memory", "tracing"}
+_WHOLE_SECTIONS = {"transcription", "titlegeneration", "temporal", "search", "memory", "tracing", "uploadss3"}
 
 
 def load_settings(source: ConfigSource = None) -> Settings:

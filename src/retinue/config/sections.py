@@ -108,6 +108,10 @@ class LoggingSettings(Section):
     format: str = "%(asctime)s - %(name)s - %(levelname)s - %(message)s"
     date_format: str = "%Y-%m-%d %H:%M:%S"
 
+    @property
+    def is_json(self) -> bool:
+        return self.format.strip().lower() == "json"
+
 
 class TitleSettings(Section):
     enabled: bool = True
@@ -151,6 +155,17 @@ class TemporalSettings(Section):
         return found[1] + (found[2] or ":7233")
 
 
+class S3Settings(Section):
+    """What is left out comes from the `AWS_*` variables."""
+
+    bucket: str = Field(pattern=r"^[\w.-]+$")
+    prefix: str | None = None
+    endpoint: str | None = None
+    region: str | None = None
+    access_key_id: str | None = None
+    secret_access_key: str | None = Field(default=None, repr=False)
+
+
 class WorkspaceSettings(Section):
     git_user_name: str | None = None
     git_user_email: str | None = None
@@ -178,6 +193,8 @@ class TracingSettings(Section):
     endpoint: str | None = None
     project_name: str = "retinue"
     batch: bool = True
+    content: bool = False
+    sample: float = Field(default=1.0, ge=0, le=1)
     service_version: str | None = None
     deployment_environment: str | None = None
     headers: dict[str, str] = Field(default={}, repr=False)

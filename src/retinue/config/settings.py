@@ -51,6 +51,8 @@ class Settings(Section):
     audio: sections.AudioSettings = Field(default={}, validate_default=True)
     logging: sections.LoggingSettings = Field(default={}, validate_default=True)
     uploads_dir: AbsolutePath = Path("uploads")
+    uploads_s3: sections.S3Settings | None = None
+    retention_days: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     file_retention_hours: float = Field(default=24, ge=0)
     title_generation: sections.TitleSettings = Field(default={}, validate_default=True)
     workspace: sections.WorkspaceSettings | None = None
@@ -110,7 +112,12 @@ class Settings(Section):
                 "temporal: several machines can't share SQLite. Set database_url to a postgresql:// URL "
                 "(`retinue db copy` brings your data over), or remove the section."
             )
-        if self.database_url is None:
+        return self.sqlite_path
+
+    @property
+    def sqlite_path(self) -> Path:
+        """Also where the database was, before `database_url` named PostgreSQL."""
+        if self.database_url is None or self.postgres_url:
             return self.history_db_path or self.data_dir / "retinue.db"
         return Path(self.database_url.removeprefix(_SQLITE))
 

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from retinue.core import events as e
 from retinue.core import limits
 from retinue.core.errors import ConfigError, ModelError, RetinueError
+from retinue.core.ids import now
 from retinue.core.messages import Model, Reply, Request, RetryPolicy
 from retinue.core.usage import Usage
 from retinue.models.window import least_in, least_tokens
@@ -69,7 +70,7 @@ class Asker:
     async def _attempts(self, request: Request, *, is_shown: bool) -> Reply:
         task, retries = self._task, 0
         while True:
-            policy = RetryPolicy()
+            policy, task.asked_at = RetryPolicy(), now()
             try:
                 model = await self._scope.binding.find_model(task.model)
                 policy = model.retry

@@ -1,6 +1,7 @@
 """The parts that run agents, built from the settings. Embedded code and the server each hold one."""
 
 import asyncio
+from typing import TYPE_CHECKING
 
 from retinue.config.alita import PROVIDER
 from retinue.config.settings import Settings
@@ -10,7 +11,11 @@ from retinue.models import Models
 from retinue.runtime.casting import Casting
 from retinue.runtime.catalog import Catalog
 from retinue.runtime.scheduler import Scheduler
+from retinue.runtime.uploads import shelf_for
 from retinue.store.opening import open_store
+
+if TYPE_CHECKING:
+    from retinue.runtime.tracing import Tracing
 
 
 class Engine:
@@ -31,6 +36,7 @@ class Engine:
             self.models.serve_with(PROVIDER, PlatformModels(account, self.catalog.toolsets.platform, self.mask))
         self.casting = Casting(self.catalog)
         self.scheduler: Scheduler | None = None
+        self._tracing: Tracing | None = None
         self._turn = asyncio.Lock()
         self._is_closed = False
 
@@ -39,8 +45,14 @@ class Engine:
             raise Closed
         async with self._turn:
             if self.scheduler is None:
+                shelf = shelf_for(self.settings)
                 store, owners = await open_store(self.settings.postgres_url or self.settings.database_path)
-                self.scheduler = Scheduler(store, owners, self.settings, self.mask)
+                self.scheduler = Scheduler(store, owners, shelf, self.settings, self.mask)
+                if self.settings.tracing and self.settings.tracing.endpoint:
+                    from retinue.runtime.tracing import Tracing
+
+                    self._tracing = Tracing(self.settings.tracing, self.mask)
+                    self.scheduler.host.on_commit.append(self._tracing.observe)
             return self.scheduler
 
     async def close(self) -> None:
@@ -56,3 +68,5 @@ class Engine:
                     scheduler.host.owners.close()
                 await self.catalog.toolsets.close()
                 await self.models.close()
+                if scheduler and self._tracing:
+                    await asyncio.to_thread(self._tracing.close)

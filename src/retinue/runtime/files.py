@@ -4,7 +4,6 @@ import asyncio
 import os
 import time
 from collections.abc import Iterable
-from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -18,7 +17,7 @@ from retinue.core.errors import Conflict, NotFound, StorageError, TooMany, Usage
 from retinue.core.ids import new_id
 from retinue.core.jsontext import to_text
 from retinue.core.served import FileInfo
-from retinue.runtime.uploads import ORPHANED, erase, paths_of, unlink_all
+from retinue.runtime.uploads import ORPHANED, Shelf, erase, unlink_all
 from retinue.store.rows import label
 from retinue.store.schema import attachments, files, sessions
 from retinue.store.store import Store
@@ -33,9 +32,9 @@ _KINDS = "text in UTF-8, PNG, JPEG, GIF, WebP, PDF and DOCX"
 
 
 class Files:
-    def __init__(self, store: Store, settings: Settings) -> None:
+    def __init__(self, store: Store, shelf: Shelf, settings: Settings) -> None:
         self._store = store
-        self._folder = settings.uploads_dir
+        self._shelf = shelf
         self._retention = settings.file_retention_hours * _HOUR
         self._readers = asyncio.Semaphore(2)
 
@@ -51,7 +50,7 @@ class Files:
         if count >= _UNSENT_FILES or (size or 0) + len(data) > _UNSENT_BYTES:
             raise TooMany(f"{user} has too many unsent uploads. Send or delete some.", retry_after=_HOUR)
         file_id = new_id("file")
-        paths = paths_of(self._folder, file_id)
+        paths = self._shelf.paths_of(file_id)
         try:
             await asyncio.to_thread(_write, paths[0], data)
             try:
@@ -61,10 +60,11 @@ class Files:
                     raise UsageError(f"file: {name} can't be attached: {error}.") from None
                 media_type = "application/octet-stream"
                 await asyncio.to_thread(_write, paths[1], f"(It can't be shown: {error}.)".encode())
+            await self._shelf.keep(paths)
             row = {"id": file_id, "name": name, "media_type": media_type, "size": len(data), "created_at": time.time()}
             await self._store.change(insert(files).values(**row, user_name=user, attached=False), topic=None)
         except BaseException:
-            unlink_all(list(paths))
+            unlink_all(paths)
             raise
         return _info({**row, "attached": False})
 
@@ -110,15 +110,15 @@ class Files:
         return [_info(row._asdict()) for row in await self._store.rows(query.order_by(files.c.id).limit(limit))]
 
     async def content(self, file: FileInfo) -> bytes:
-        return await asyncio.to_thread(_bytes_of, paths_of(self._folder, file.id)[0], file)
+        return await self._shelf.read(self._shelf.paths_of(file.id)[0], file.name)
 
     async def part(self, file: FileInfo) -> Part:
         """What a message holds of it. The log keeps that, so a session reads the same whatever the folder loses."""
         about = {"file_id": file.id, "name": file.name}
         if file.media_type.startswith("image/"):
             return {**image(await self.content(file)), **about}
-        path = paths_of(self._folder, file.id)[file.media_type != "text/plain"]
-        text = (await asyncio.to_thread(_bytes_of, path, file)).decode("utf-8-sig").replace("\r\n", "\n")
+        path = self._shelf.paths_of(file.id)[file.media_type != "text/plain"]
+        text = (await self._shelf.read(path, file.name)).decode("utf-8-sig").replace("\r\n", "\n")
         return {"type": "text", "text": f"<file name={to_text(file.name)}>\n{text}\n</file>", **about}
 
     async def expand(self, content: list[Part], user: str) -> list[Part]:
@@ -146,20 +146,15 @@ class Files:
         if not await self._erase(files.c.id == file.id, files.c.user_name == user, ~files.c.attached):
             raise Conflict(f"{file.name} has been sent in a message, and goes when its sessions are deleted.")
 
+    async def erase_orphans(self) -> None:
+        await self._erase(ORPHANED)
+
     async def sweep(self) -> None:
         await self._erase(ORPHANED | (~files.c.attached & (files.c.created_at <= time.time() - self._retention)))
-        known = {file_id for (file_id,) in await self._store.rows(select(files.c.id))}
-        await asyncio.to_thread(self._remove_strays, known)
-
-    def _remove_strays(self, known: set[str]) -> None:
-        """A crash can come between a file and its row. Nothing else in the folder is touched."""
-        for path in self._folder.glob("file_" + "[0-9a-f]" * 25 + "*"):
-            with suppress(OSError):
-                if path.stem not in known and path.stat().st_mtime < time.time() - _HOUR:
-                    path.unlink()
+        await self._shelf.remove_strays({file_id for (file_id,) in await self._store.rows(select(files.c.id))})
 
     async def _erase(self, *conditions: ColumnElement[bool]) -> int:
-        return await erase(self._store, self._folder, *conditions)
+        return await erase(self._store, self._shelf, *conditions)
 
 
 def read_upload(path: Path) -> bytes:
@@ -179,13 +174,6 @@ def _write(path: Path, data: bytes) -> None:
             os.fsync(file.fileno())
     except OSError as error:
         raise StorageError(f"Can't write to uploads_dir, {path.parent}: {error.strerror}.") from None
-
-
-def _bytes_of(path: Path, file: FileInfo) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise NotFound(f"{file.name} can't be read from uploads_dir: {error.strerror}.") from None
 
 
 def _info(row: dict[str, Any]) -> FileInfo:

@@ -18,7 +18,7 @@ from retinue.core.ids import is_within, keyed_id, now, root_of
 from retinue.core.jsontext import JsonObject, check_arguments
 from retinue.core.records import Decision, IfBusy, Page, Result, SessionInfo, Status, TaskInfo, Turn
 from retinue.core.served import OWNER
-from retinue.runtime import decisions, previews, uploads
+from retinue.runtime import decisions, previews
 from retinue.runtime.attachments import find_attachment
 from retinue.runtime.binding import Binding
 from retinue.runtime.call import Call
@@ -395,7 +395,7 @@ class LocalLink:
         await self._store.delete(self.id)
         self._casting.forget(self.id)
         self._supervisor.give_up(NotFound(f"Session {self.id} has been deleted."))
-        await uploads.erase(self._store, self._host.settings.uploads_dir, uploads.ORPHANED)
+        await self._host.files.erase_orphans()
 
 
 def checked_limit(limit: int) -> int:

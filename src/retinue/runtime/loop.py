@@ -19,7 +19,7 @@ from retinue.runtime.calls import CallRunner
 from retinue.runtime.endings import Events, fail_task, leave_queue
 from retinue.runtime.lineage import History
 from retinue.runtime.preparation import prepare
-from retinue.runtime.scope import Superseded, TaskScope
+from retinue.runtime.scope import Superseded, TaskScope, working_on
 from retinue.runtime.verdict import conclude, end_if_excessive, exhausted, take_state
 from retinue.tools.results import describe_failure
 
@@ -40,6 +40,7 @@ class TaskRun:
     async def run(self) -> None:
         """Go on until the task finishes, or until it can only wait."""
         scope, task = self.scope, self._task
+        working_on.set((scope.log.root_id, task.id))
         try:
             if isinstance(task.opening, e.TaskQueued):
                 await scope.commit(partial(leave_queue, task.opening))

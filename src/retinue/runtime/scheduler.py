@@ -14,6 +14,7 @@ from retinue.runtime.files import Files
 from retinue.runtime.host import Host
 from retinue.runtime.log import Log
 from retinue.runtime.supervisor import Supervisor
+from retinue.runtime.uploads import Shelf
 from retinue.store import queries
 from retinue.store.database import OTHER, TEAM, DatabaseAway
 from retinue.store.owners import Owners
@@ -23,9 +24,9 @@ _CLEAN_UP_SECONDS = 2
 
 
 class Scheduler:
-    def __init__(self, store: Store, owners: Owners, settings: Settings, mask: Masker) -> None:
+    def __init__(self, store: Store, owners: Owners, shelf: Shelf, settings: Settings, mask: Masker) -> None:
         self.store = store
-        self.host = Host(settings, mask, owners, Prices(settings), Files(store, settings))
+        self.host = Host(settings, mask, owners, Prices(settings), Files(store, shelf, settings))
         self.outside_changes = 0
         """It grows soon after another process commits anything."""
         self.outside_edits = 0

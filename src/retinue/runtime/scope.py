@@ -1,6 +1,7 @@
 """What the parts of one run share, and the fence on all that they commit."""
 
 from collections.abc import Iterable, Sequence
+from contextvars import ContextVar
 
 from retinue.core import events as e
 from retinue.core import limits
@@ -12,6 +13,9 @@ from retinue.runtime.host import Host
 from retinue.runtime.log import Decide, Log
 from retinue.runtime.paging import paged
 from retinue.runtime.state import TaskState
+
+working_on: ContextVar[tuple[str, str] | None] = ContextVar("working_on", default=None)
+"""The session and the task, for whatever is logged during a run."""
 
 
 class Superseded(Exception):

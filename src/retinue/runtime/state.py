@@ -46,9 +46,10 @@ class TaskState:
         self.was_idle = isinstance(opening, e.TaskQueued)
         """Nothing has run since it last waited, so it can't be what took a process down."""
         self._repeats: dict[tuple[str, str], int] = {}
-        # These two are this process's own, not the log's.
+        # These three are this process's own, not the log's.
         self.draft: ReplyDraft | None = None
         self.owned_epoch = 0
+        self.asked_at: datetime | None = None
 
     @property
     def is_queued(self) -> bool:

@@ -1,6 +1,7 @@
 """Keeps one session's tasks moving in this process: enters the loop for its own, and adopts those of the dead."""
 
 import asyncio
+import logging
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -21,6 +22,7 @@ from retinue.store import queries
 from retinue.store.database import DatabaseAway
 from retinue.store.rows import is_served
 
+logger = logging.getLogger("retinue")
 _LIVENESS_SECONDS = 0.25
 
 
@@ -79,7 +81,10 @@ class Supervisor:
 
     def _on_commit(self, events: Sequence[e.StoredEvent]) -> None:
         for observe in self._host.on_commit:
-            observe(self.log, events)
+            try:
+                observe(self.log, events)
+            except Exception:  # the log must take the events in all the same
+                logger.exception("Session %s: a commit could not be measured", self.log.root_id)
         if self._host.wake and self.placed_at is None and (self.log.tasks or any(map(is_served, events))):
             self._host.wake(self.log.root_id)
 

@@ -16,6 +16,8 @@ from retinue.config.sections import ServerSettings
 from retinue.core.errors import ConfigError
 from retinue.dispatch.service import dispatching
 from retinue.server.app import build_app
+from retinue.server.logs import log_endings
+from retinue.server.operations import Operations
 from retinue.store.opening import needs_cluster_extra
 from retinue.team.team import Team, open_team
 
@@ -64,7 +66,7 @@ async def serving(
         async with open_team(settings) as team, _joined(team) as node, dispatching(team) as dispatch:
             logging.getLogger("uvicorn.error").setLevel(logging.WARNING)
             options = uvicorn.Config(
-                build_app(team, dispatch),
+                Operations(build_app(team, dispatch), team, node.is_connected if node else None),
                 log_config=None,
                 access_log=False,
                 server_header=False,
@@ -75,6 +77,7 @@ async def serving(
                 timeout_graceful_shutdown=_LAST_WORDS_SECONDS,
             )
             server = _Uvicorn(options)
+            team.scheduler.host.on_commit.append(log_endings)
             await team.start_work()
             if node:
                 node.start_work()

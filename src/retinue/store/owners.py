@@ -38,6 +38,9 @@ class Owners(Protocol):
     async def lives(self, owner: str | None) -> bool:
         """`is_alive`, for the event loop."""
 
+    def has_company(self) -> bool:
+        """Whether any other process has the database open. This blocks."""
+
     def close(self) -> None: ...
 
 
@@ -54,17 +57,10 @@ class FileOwners:
                     self.is_alive(path.name)
 
     def is_alive(self, owner: str | None) -> bool:
-        if owner == self.me:
-            return True
-        if owner is None or not (path := self._folder / owner).exists():
-            return False
-        try:
-            with FileLock(path, blocking=False):
-                pass
-        except (Timeout, PermissionError):  # held, or another user's and so beyond our knowing
-            return True
-        _remove(path)
-        return False
+        return owner == self.me or (owner is not None and _is_held(self._folder / owner))
+
+    def has_company(self) -> bool:
+        return any(path.name != self.me and _is_held(path) for path in self._folder.glob("owner_*"))
 
     async def lives(self, owner: str | None) -> bool:
         return self.is_alive(owner)
@@ -72,6 +68,26 @@ class FileOwners:
     def close(self) -> None:
         self._held.release()
         _remove(self._folder / self.me)
+
+
+def lock_folder_of(database: Path) -> Path:
+    return database.with_name(f"{database.name}.locks")
+
+
+def is_in_use(database: Path) -> bool:
+    return any(map(_is_held, lock_folder_of(database.resolve()).glob("owner_*")))
+
+
+def _is_held(path: Path) -> bool:
+    if not path.exists():
+        return False
+    try:
+        with FileLock(path, blocking=False):
+            pass
+    except (Timeout, PermissionError):  # held, or another user's and so beyond our knowing
+        return True
+    _remove(path)
+    return False
 
 
 def _remove(path: Path) -> None:

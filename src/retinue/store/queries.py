@@ -17,6 +17,7 @@ from retinue.core.ids import root_of
 from retinue.core.jsontext import JsonObject
 from retinue.core.records import Page, SessionInfo, TaskInfo, Turn
 from retinue.core.usage import Usage
+from retinue.store.owners import UNPLACED
 from retinue.store.rows import event_from, label, searchable
 from retinue.store.schema import USAGE_COLUMNS, calls, events, receipts, sessions, tasks, texts
 
@@ -159,6 +160,15 @@ def served_sessions(connection: Connection) -> list[tuple[str, str | None]]:
     """Each session with an unfinished task that a server began, and that task's owner."""
     query = select(tasks.c.root_id, tasks.c.owner).where(_OPEN, tasks.c.origin.is_not(None)).distinct()
     return [(row.root_id, row.owner) for row in connection.execute(query)]
+
+
+def open_tasks(connection: Connection) -> dict[str, int]:
+    """How many root tasks are unfinished, by state. One that is `unplaced` waits for a free node of a cluster."""
+    is_unplaced = (tasks.c.owner == UNPLACED) & (tasks.c.status == "running")
+    state = case((is_unplaced, "unplaced"), else_=_TASK_STATUS).label("state")
+    states = select(state).where(_OPEN, tasks.c.session_id == tasks.c.root_id).subquery()
+    counts = connection.execute(select(states.c.state, func.count()).group_by(states.c.state))
+    return dict.fromkeys(("unplaced", "queued", "running", "waiting"), 0) | {row[0]: row[1] for row in counts}
 
 
 def message_of(connection: Connection, root_id: str, task_id: str) -> Content | None:

@@ -1,5 +1,7 @@
 """Opening a SQLite file that several processes may share."""
 
+import logging
+import re
 import sqlite3
 from collections.abc import Collection
 from contextlib import closing, suppress
@@ -13,10 +15,14 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.pool import NullPool
 
 from retinue.core.errors import StorageError
+from retinue.core.ids import now
+from retinue.store.owners import lock_folder_of
 from retinue.store.schema import REVISION, VERSION_TABLE
 
+logger = logging.getLogger("retinue")
 DATABASE_ERRORS = (OSError, sqlite3.Error, DBAPIError)
 _BUSY_SECONDS = 30
+_MOUNTS = Path("/proc/self/mountinfo")
 # A deferred transaction fails at once, without waiting, when another process wrote first.
 _BEGIN_WRITE = "BEGIN IMMEDIATE"
 _CAUSES = {
@@ -38,18 +44,60 @@ def is_agentkit_database(path: Path) -> bool:
     return False
 
 
+def own_file(path: Path) -> Path:
+    """AgentKit's database stays as it is, and ours goes beside it."""
+    return path.resolve().with_suffix(".retinue.db") if is_agentkit_database(path) else path.resolve()
+
+
+def backup_path(path: Path, why: str) -> Path:
+    """A new name in the folder of the copies that Retinue makes unasked."""
+    folder = path.with_name(f"{path.name}.backups")
+    folder.mkdir(0o700, exist_ok=True)
+    return folder / f"{now():%Y%m%d-%H%M%S-%f}-{why}.db"
+
+
+def write_snapshot(source: Path, target: Path) -> None:
+    """It is one read transaction, so writers neither wait for it nor make it start again."""
+    try:
+        with closing(sqlite3.connect(source, _BUSY_SECONDS, isolation_level=None)) as connection:
+            connection.execute("VACUUM INTO ?", [str(target)])
+    except sqlite3.Error as error:
+        raise explain(error, source) from error
+
+
+def explain(error: Exception, path: Path) -> StorageError:
+    cause = error.orig if isinstance(error, DBAPIError) else error
+    primary_code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
+    return StorageError(f"Can't use the database {path}: {_CAUSES.get(primary_code, cause)}.")
+
+
+def _refuse_a_lone_mount(path: Path) -> None:
+    """Its write-ahead log, which holds the latest commits, would stay in the container and be lost with it."""
+    try:
+        mounts = _MOUNTS.read_bytes() if path.is_file() else b""
+    except OSError:  # only Linux has the list
+        return
+    listed = re.sub(rb"[ \t\n\\]", lambda found: b"\\%03o" % found[0][0], bytes(path))
+    if any(line.split()[4] == listed for line in mounts.splitlines()):
+        raise StorageError(
+            f"{path} is mounted as a single file, which loses the latest commits whenever the container is replaced. "
+            f"Move it into a folder, and mount that instead, as in `-v ./data:{path.parent}`."
+        )
+
+
 class SqliteDatabase:
     begin_read = "BEGIN"
     errors: tuple[type[Exception], ...] = (sqlite3.Error, DBAPIError)
     readers = 1
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, backs_up: bool = True) -> None:
         """Create or migrate the file. This blocks."""
         self.path = path.resolve()
+        self._backs_up = backs_up
         self.engine = create_engine("sqlite://", creator=self._connect, poolclass=NullPool, paramstyle="named")
         try:
-            if is_agentkit_database(self.path):  # it stays as it is
-                self.path = self.path.with_suffix(".retinue.db")
+            _refuse_a_lone_mount(self.path)
+            self.path = own_file(self.path)
             is_current = self._is_current()
             self.lock_folder.mkdir(parents=True, exist_ok=True)
             if not is_current:
@@ -59,7 +107,12 @@ class SqliteDatabase:
 
     @property
     def lock_folder(self) -> Path:
-        return self.path.with_name(f"{self.path.name}.locks")
+        return lock_folder_of(self.path)
+
+    @staticmethod
+    def is_ours(path: Path) -> bool:
+        with closing(sqlite3.connect(path)) as connection:
+            return any(connection.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [VERSION_TABLE]))
 
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(self.path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
@@ -101,6 +154,8 @@ class SqliteDatabase:
                 return
             from retinue.store.migrations import upgrade
 
+            if self._backs_up and self._tables():
+                self._back_up()
             with suppress(FileExistsError):
                 self.path.touch(0o600, exist_ok=False)  # conversations are private
             with self.engine.connect() as connection:
@@ -109,13 +164,20 @@ class SqliteDatabase:
                 upgrade(connection)
                 connection.commit()
 
+    def _back_up(self) -> None:
+        """An older version can't open what a migration leaves, so this is the way back."""
+        kept = backup_path(self.path, f"before-schema-{REVISION}")
+        draft = kept.with_name("unfinished.db")
+        draft.unlink(missing_ok=True)
+        write_snapshot(self.path, draft)
+        draft.replace(kept)
+        logger.warning("The database is being upgraded. A copy from before is in %s.", kept)
+
     def pen(self) -> "_Pen":
         return _Pen(self._connect())
 
     def explain(self, error: Exception) -> StorageError:
-        cause = error.orig if isinstance(error, DBAPIError) else error
-        primary_code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
-        return StorageError(f"Can't use the database {self.path}: {_CAUSES.get(primary_code, cause)}.")
+        return explain(error, self.path)
 
 
 class _Pen:

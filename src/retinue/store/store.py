@@ -43,6 +43,9 @@ class Store:
         self._readers.close()
         self._writer.close()
 
+    def writes_in_flight(self) -> int:
+        return self._writer.in_flight
+
     def commit_on_the_spot(self, when: Callable[[], bool]) -> None:
         self._writer.is_alone = when
 
@@ -181,14 +184,20 @@ class Store:
         """Up to `seq`, the session needs no node."""
         await self._write(root_id, (self._sql.place, {"root_id": root_id, "placed_at": placed_at, "rested_seq": seq}))
 
-    async def delete(self, root_id: str) -> None:
-        statements = self._sql.delete_tree
+    async def delete(self, root_id: str, *, if_at: int | None = None) -> bool:
+        """With `if_at`, only if that is still the log's end."""
+        statements, advance_log = self._sql.delete_tree, self._sql.advance_log
 
-        def write(cursor: DBAPICursor) -> None:
+        def write(cursor: DBAPICursor) -> bool:
+            if if_at is not None:
+                cursor.execute(advance_log, {"session": root_id, "seen": if_at, "last_seq": if_at})
+                if cursor.rowcount == 0:
+                    return False
             for statement in statements:
                 cursor.execute(statement, {"root": root_id})
+            return True
 
-        await self._writer.submit(write, session=root_id, topic=root_id, scrub=True)
+        return await self._writer.submit(write, session=root_id, topic=root_id, scrub=True)
 
     def _writes_for(self, root_id: str, events: Sequence[StoredEvent], payer: str | None) -> list[Write]:
         return [

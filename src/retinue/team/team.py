@@ -21,6 +21,7 @@ from retinue.team.keeper import Keeper
 from retinue.team.leases import Leases
 from retinue.team.local_models import LocalModels
 from retinue.team.preferences import Preferences
+from retinue.team.retention import delete_old_sessions
 from retinue.team.tables import Tables
 from retinue.team.titles import Titles
 from retinue.team.tokens import Caller, Tokens
@@ -77,7 +78,16 @@ class Team:
             host.on_finish = Titles(self).on_finish
         host.spawn(self.keeper.run())
         host.spawn(self._sweep_files())
+        if self.settings.retention_days:
+            host.spawn(self._delete_old_sessions(self.settings.retention_days))
         self.connectors.start_checks()
+
+    async def _delete_old_sessions(self, days: float) -> None:
+        while True:
+            with suppress(RetinueError):  # a broken database shows at the next write
+                if await self.tables.store.is_turn("retention", 3600):
+                    await delete_old_sessions(self.scheduler, days)
+            await asyncio.sleep(3600)
 
     async def _sweep_files(self) -> None:
         seconds = min(max(self.settings.file_retention_hours * 3600, 60), 3600)

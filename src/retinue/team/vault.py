@@ -3,27 +3,37 @@
 import os
 from pathlib import Path
 
-from cryptography.fernet import Fernet, InvalidToken
+from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from filelock import FileLock
 
 from retinue.core.errors import ConfigError
+from retinue.core.ids import now
 
 KEY_VARIABLE = "RETINUE_SECRET_KEY"
+_KEY_FILE = "secret.key"
 
 
 class Vault:
     def __init__(self, data_dir: Path) -> None:
-        """This blocks."""
-        path = data_dir / "secret.key"
+        """The first key encrypts, and any of them decrypts. This blocks."""
+        path = data_dir / _KEY_FILE
         self._source = KEY_VARIABLE if os.environ.get(KEY_VARIABLE) else str(path)
         try:
-            self._fernet = Fernet((os.environ.get(KEY_VARIABLE) or _key_in(path)).strip())
+            ciphers = [*map(Fernet, (os.environ.get(KEY_VARIABLE) or _key_in(path)).replace(",", " ").split())]
+            self._fernet = MultiFernet(ciphers)
         except ValueError:
             raise ConfigError(
                 f"{self._source} must be 32 bytes in base64, as from `openssl rand -base64 32`."
             ) from None
         except OSError as error:
             raise ConfigError(f"Can't use the data folder {data_dir}: {error.strerror}. Set data_dir.") from None
+        self._first, self.keys = ciphers[0], len(ciphers)
+
+    def is_current(self, sealed: str) -> bool:
+        try:
+            return bool(self._first.extract_timestamp(sealed))
+        except InvalidToken:
+            return False
 
     def seal(self, text: str) -> str:
         return self._fernet.encrypt(text.encode("utf-8", "surrogatepass")).decode()
@@ -37,14 +47,33 @@ class Vault:
             ) from None
 
 
+def add_key(data_dir: Path) -> None:
+    """Put a new one first in the file."""
+    path = data_dir / _KEY_FILE
+    _write(path, f"{Fernet.generate_key().decode()}\n{_key_in(path)}")
+
+
+def retire_keys(data_dir: Path) -> Path:
+    """Move all but the first into a file of their own."""
+    path, retired = data_dir / _KEY_FILE, data_dir / f"secret-until-{now():%Y%m%d-%H%M%S-%f}.key"
+    first, *others = _key_in(path).replace(",", " ").split()
+    _write(retired, "\n".join(others))
+    _write(path, first)
+    return retired
+
+
 def _key_in(path: Path) -> str:
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
         if not path.exists():
-            draft = path.with_suffix(".new")  # renamed when whole, so that a crash leaves no half key
-            with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-                file.write(Fernet.generate_key())
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
+            _write(path, Fernet.generate_key().decode())
         return path.read_text("utf-8-sig")
+
+
+def _write(path: Path, keys: str) -> None:
+    draft = path.with_suffix(".new")  # renamed when whole, so that a crash leaves no half key
+    with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(keys.encode())
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)

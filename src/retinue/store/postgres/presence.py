@@ -22,6 +22,10 @@ _RETRY_SECONDS = 0.25
 # A restart of the server drops every lock, and the living need a moment to take theirs again.
 _GRACE_SECONDS = 5
 _IS_HELD = "SELECT NOT pg_try_advisory_xact_lock_shared(%s) OR now() < pg_postmaster_start_time() + %s * interval '1 s'"
+_HOLDERS = (
+    "SELECT count(*) FROM pg_locks JOIN pg_database ON oid = database WHERE datname = current_database() "
+    "AND locktype = 'advisory' AND (classid::bigint << 32 | objid::bigint) = %s"
+)
 
 
 class Presence:
@@ -47,6 +51,10 @@ class Presence:
             return owner is not None
         rows = self._ask(_IS_HELD, [self._database.lock_key(str(owner)), _GRACE_SECONDS])
         return rows is None or bool(rows[0][0])
+
+    def has_company(self) -> bool:
+        rows = self._ask(_HOLDERS, [self._database.lock_key("in use")])
+        return rows is None or bool(rows[0][0] > 1)
 
     async def send(self, messages: Sequence[tuple[str | None, str]]) -> None:
         channel = self._database.channel
@@ -90,6 +98,7 @@ class Presence:
         try:
             connection.execute(
                 f"SET lock_timeout = '2s'; SELECT pg_advisory_lock({self._database.lock_key(self.me)}); "
+                f"SELECT pg_advisory_lock_shared({self._database.lock_key('in use')}); "
                 f"LISTEN {channel}; LISTEN {channel}_all; LISTEN {channel}_{self.me}"
             )
         except psycopg.Error:

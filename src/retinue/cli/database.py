@@ -1,0 +1,161 @@
+"""`retinue db`."""
+
+import asyncio
+import os
+import re
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from pathlib import Path
+
+from sqlalchemy import select
+
+from retinue.cli import exits
+from retinue.cli.terminal import Terminal
+from retinue.config.files import shown
+from retinue.config.loader import load_settings
+from retinue.config.sections import absolute
+from retinue.config.settings import Settings
+from retinue.core.errors import StorageError, UsageError
+from retinue.runtime.endings import stop_task
+from retinue.runtime.log import Log
+from retinue.store import archive, checking, queries
+from retinue.store.opening import open_store
+from retinue.store.owners import is_in_use
+from retinue.store.schema import tasks
+from retinue.store.sqlite import own_file
+from retinue.store.store import Store
+from retinue.team import vault
+from retinue.team.rekeying import rekey
+from retinue.team.team import open_team
+
+_REPORT_SECONDS = 2
+
+
+def back_up(terminal: Terminal, file: Path) -> int:
+    archive.back_up(_where(load_settings(terminal.config)), file := absolute(file), _progress(terminal))
+    terminal.note(f"Wrote {shown(file)}, {file.stat().st_size:,} bytes. It holds neither the secrets key nor uploads.")
+    return exits.DONE
+
+
+def restore(terminal: Terminal, file: Path, *, may_replace: bool, resumes: bool) -> int:
+    settings = load_settings(terminal.config)
+    _install(terminal, settings, absolute(file), _where(settings), may_replace=may_replace, resumes=resumes)
+    return exits.DONE
+
+
+def copy(terminal: Terminal, url: str | None, source: Path | None, *, may_replace: bool) -> int:
+    settings = load_settings(terminal.config)
+    if not re.match(r"(?i)postgres(ql)?(\+\w+)?://", target := (url or settings.postgres_url or "").strip()):
+        raise UsageError("Give the postgresql:// URL to copy into, or set database_url to it.")
+    source = absolute(source) if source else own_file(settings.sqlite_path)
+    _install(terminal, settings, source, target, may_replace=may_replace, resumes=not is_in_use(source))
+    terminal.note(f"{shown(source)} is unchanged. Uploads and the secrets key are not in it, and stay where they are.")
+    return exits.DONE
+
+
+def check(terminal: Terminal, file: Path | None) -> int:
+    settings = load_settings(terminal.config)
+    name = shown(absolute(file)) if file else settings.database_name
+    if file is None:
+        if isinstance(where := _where(settings), Path) and not where.exists():
+            raise UsageError(f"There is no database at {name}.")
+        summary = asyncio.run(_checked(terminal, where, name))
+    else:
+        with archive.draft_beside(settings.data_dir / "check") as draft:  # opening the backup itself would change it
+            archive.prepare(absolute(file), draft)
+            summary = asyncio.run(_checked(terminal, draft, name))
+    terminal.print(f"{name} is sound: {summary}.")
+    return exits.DONE
+
+
+def rotate_key(terminal: Terminal) -> int:
+    settings = load_settings(terminal.config)
+    is_in_a_file = not os.environ.get(vault.KEY_VARIABLE)
+
+    async def rotate() -> int:
+        async with open_team(settings) as team:  # which shows that the present key is the right one
+            if not is_in_a_file and team.vault.keys < 2:
+                raise UsageError(
+                    f"Set {vault.KEY_VARIABLE} to NEW,OLD first, here and on every server. "
+                    "`openssl rand -base64 32` makes a new key."
+                )
+            if is_in_a_file:
+                if team.scheduler.host.owners.has_company():
+                    raise UsageError(archive.IN_USE.format(settings.database_name))
+                vault.add_key(settings.data_dir)
+            return await rekey(team.tables.store, vault.Vault(settings.data_dir))
+
+    changed = asyncio.run(rotate())
+    terminal.note(f"Encrypted {changed:,} rows with the new key.")
+    if is_in_a_file:
+        terminal.note(
+            f"Earlier backups need the old key, which is now in {shown(vault.retire_keys(settings.data_dir))}."
+        )
+    else:
+        terminal.note(f"Take the old key out of {vault.KEY_VARIABLE}, and keep it with the earlier backups.")
+    return exits.DONE
+
+
+def _where(settings: Settings) -> archive.Where:
+    return settings.postgres_url or own_file(settings.database_path)
+
+
+def _install(
+    terminal: Terminal, settings: Settings, source: Path, target: archive.Where, *, may_replace: bool, resumes: bool
+) -> None:
+    with archive.draft_beside(target if isinstance(target, Path) else settings.data_dir / "copy") as draft:
+        terminal.note(f"Checking {shown(source)}...")
+        archive.prepare(source, draft)
+        summary = asyncio.run(_checked(terminal, draft, shown(source)))
+        stopped = [] if resumes else asyncio.run(_stop_unfinished(draft))
+        kept = archive.install(draft, target, _progress(terminal), may_replace=may_replace)
+    terminal.note(f"The database now has its {summary}.")
+    if kept:
+        terminal.note(f"The one that it replaced is in {shown(kept)}.")
+    if stopped:
+        terminal.note("These sessions had unfinished tasks, which may have acted since, and so have been stopped:")
+        terminal.print("\n".join(stopped))
+
+
+@asynccontextmanager
+async def _opened(where: archive.Where) -> AsyncIterator[Store]:
+    store, owners = await open_store(where)
+    with closing(owners), closing(store):
+        yield store
+
+
+async def _checked(terminal: Terminal, where: archive.Where, name: str) -> str:
+    async with _opened(where) as store:
+        if faults := await store.read(checking.faults):
+            terminal.print("\n".join(faults))
+            raise StorageError(f"{name} is damaged. Restore an earlier backup.")
+        return ", ".join(f"{count:,} {table}" for table, count in (await store.read(checking.totals)).items())
+
+
+async def _stop_unfinished(draft: Path) -> list[str]:
+    """The original went on after the copy was made, so carrying on from there would do the same things again."""
+    async with _opened(draft) as store:
+        busy = [
+            row.root_id
+            for row in await store.rows(select(tasks.c.root_id).where(tasks.c.last_seq.is_(None)).distinct())
+        ]
+        for root_id in busy:
+            await _stop(Log(store, root_id, await store.read(queries.snapshot, root_id), None))
+    return busy
+
+
+async def _stop(log: Log) -> None:
+    await log.commit(lambda: [event for task in log.root_tasks() for event in stop_task(task)])
+
+
+def _progress(terminal: Terminal) -> archive.Progress:
+    last = time.monotonic()
+
+    def report(table: str, done: int, total: int) -> None:
+        nonlocal last
+        if done == total or time.monotonic() - last > _REPORT_SECONDS:
+            last = time.monotonic()
+            terminal.note(f"  {table}: {done:,} of {total:,} rows")
+
+    return report

@@ -1,0 +1,62 @@
+"""Whether a database is sound: its pages, and what holds for every log."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from sqlalchemy import Connection, exists, func, select, tuple_
+
+from retinue.core.errors import RetinueError
+from retinue.store.rows import event_from
+from retinue.store.schema import calls, events, sessions, tasks
+
+MOST_FAULTS = 100
+_ROWS_AT_ONCE = 200
+
+
+def faults(connection: Connection) -> list[str]:
+    return list(islice(_faults(connection), MOST_FAULTS))
+
+
+def totals(connection: Connection) -> dict[str, int]:
+    counted = (sessions, tasks, events)
+    return {table.name: connection.scalar(select(func.count()).select_from(table)) or 0 for table in counted}
+
+
+def _faults(connection: Connection) -> Iterator[str]:
+    if connection.dialect.name == "sqlite":
+        verdicts = connection.exec_driver_sql("PRAGMA integrity_check").scalars().all()
+        if verdicts != ["ok"]:
+            yield from (f"The file is damaged: {verdict}" for verdict in verdicts)
+            return
+    own = events.c.root_id == sessions.c.id
+    count, last = (select(each).where(own).scalar_subquery() for each in (func.count(), func.max(events.c.seq)))
+    is_gapped = (count != sessions.c.last_seq) | (func.coalesce(last, 0) != sessions.c.last_seq)
+    for session_id, found, expected in connection.execute(
+        select(sessions.c.id, count, sessions.c.last_seq).where(is_gapped)
+    ):
+        yield f"Session {session_id} has {found:,} events, and should have those from 1 to {expected:,}."
+    for root_id in connection.scalars(select(events.c.root_id).where(~exists().where(own)).distinct()):
+        yield f"Session {root_id} is gone, but some of its events are not."
+    has_end = exists().where(events.c.root_id == tasks.c.root_id, events.c.seq == tasks.c.last_seq)
+    has_open_call = exists().where(
+        calls.c.root_id == tasks.c.root_id,
+        calls.c.task_id == tasks.c.id,
+        calls.c.status.not_in(["done", "failed", "unknown"]),
+    )
+    finished = select(tasks.c.root_id, tasks.c.id).where(tasks.c.last_seq.is_not(None))
+    for root_id, task_id in connection.execute(finished.where(~has_end | has_open_call)):
+        yield f"Session {root_id}: the finished task {task_id} lacks its end, or the result of a call."
+    yield from _unreadable(connection)
+
+
+def _unreadable(connection: Connection) -> Iterator[str]:
+    key = (events.c.root_id, events.c.seq)
+    query = page = select(*key, events.c.version, events.c.payload).order_by(*key).limit(_ROWS_AT_ONCE)
+    while rows := connection.execute(page).all():
+        for root_id, seq, version, payload in rows:
+            try:
+                if event_from(version, payload).seq != seq:
+                    yield f"Session {root_id}: event {seq} is out of its place."
+            except (RetinueError, ValueError, TypeError, KeyError):
+                yield f"Session {root_id}: event {seq} can't be read."
+        page = query.where(tuple_(*key) > tuple(rows[-1][:2]))

@@ -1,0 +1,49 @@
+"""Uploads on a real S3 server, between nodes that share no folder."""
+
+from pathlib import Path
+
+import pytest
+
+from retinue import Retinue
+from retinue.core.errors import StorageError
+from tests.support import said, scripted
+
+pytestmark = pytest.mark.backends("postgres")
+
+
+def held():
+    return sorted(path.name for path in Path("s3/uploads").rglob("*") if path.is_file())
+
+
+async def test_a_file_sent_to_one_node_is_read_and_deleted_on_another(bucket, monkeypatch):
+    one, other = (Retinue({"uploads_s3": bucket | {"prefix": "team"}, "uploads_dir": name}) for name in ("a", "b"))
+    async with one, other:
+        upload = await one.upload("Grüße".encode(), "notes.txt")
+        assert (held(), list(Path("a").iterdir())) == ([upload.id], [])
+
+        session = await other.create_session(agent := scripted("Read"))
+        await session.run([upload.part()])
+        assert "Grüße" in str(said(agent.model.requests[0]))
+
+        await session.delete()
+        assert held() == []
+    assert bucket["secret_access_key"] in one.settings.secrets()
+
+
+async def test_a_sweep_removes_only_its_own_strays(bucket, monkeypatch):
+    monkeypatch.setattr("retinue.runtime.bucket.STRAY_SECONDS", -5)
+    for name in ("file_" + "0" * 25, "someone-elses.txt"):
+        Path("s3/uploads", name).write_text("Left behind")
+
+    async with Retinue({"uploads_s3": bucket}) as app:
+        uploads = [await app.upload(b"Kept", "notes.txt") for _ in range(2)]
+
+    assert held() == sorted([*(upload.id for upload in uploads), "someone-elses.txt"])
+
+
+async def test_a_bucket_that_refuses_is_named_and_no_upload_is_recorded(bucket):
+    async with Retinue({"uploads_s3": bucket | {"secret_access_key": "not-the-secret"}}) as app:
+        files = (await app._engine.opened()).host.files
+        with pytest.raises(StorageError, match="the bucket uploads"):
+            await files.add("owner", "notes.txt", b"Lost")
+        assert await files.page("owner", 10, None) == []
