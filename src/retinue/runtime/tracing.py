@@ -6,6 +6,7 @@ one trace, with nothing handed from one to the next.
 
 from collections.abc import Sequence
 from hashlib import sha256
+from importlib.metadata import version
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -18,7 +19,6 @@ from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.sdk.trace.id_generator import IdGenerator
 from opentelemetry.sdk.trace.sampling import TraceIdRatioBased
 
-from retinue import __version__
 from retinue.config.sections import TracingSettings
 from retinue.core import events as e
 from retinue.core.content import text_of
@@ -52,7 +52,7 @@ class Tracing:
         self._ids = _ChosenIds()
         about = {
             "service.name": settings.project_name,
-            "service.version": settings.service_version or __version__,
+            "service.version": settings.service_version or version("retinue"),
             "deployment.environment.name": settings.deployment_environment,
             "openinference.project.name": settings.project_name,
         }
@@ -63,7 +63,7 @@ class Tracing:
         exporter = OTLPSpanExporter(endpoint, headers=settings.headers or None, timeout=_EXPORT_SECONDS)
         delay = None if settings.batch else 1  # a slow collector must never hold up the event loop
         self._provider.add_span_processor(BatchSpanProcessor(exporter, schedule_delay_millis=delay))
-        self._tracer = self._provider.get_tracer("retinue", __version__)
+        self._tracer = self._provider.get_tracer("retinue", version("retinue"))
 
     def close(self) -> None:
         """Send what is left. This blocks."""
