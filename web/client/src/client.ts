@@ -1,10 +1,11 @@
-import type { Api } from "./api.js";
+import { type Api, requestOf } from "./api.js";
 import { Connection, type ConnectionOptions } from "./connection.js";
 import { RetinueError } from "./errors.js";
 import { Session, type SessionFields } from "./session.js";
 import { Staff } from "./staff.js";
+import { Place, resumed } from "./streams.js";
 import type { ResultOptions } from "./task.js";
-import type { CallOptions, Content, RequestOptions, Result } from "./types.js";
+import type { CallOptions, Content, DispatchNews, RequestOptions, Result } from "./types.js";
 
 export interface ClientOptions extends ConnectionOptions {
   /** Seconds that `close` gives running functions. 30 by default. */
@@ -56,6 +57,12 @@ export class Client {
   /** A session by its id, without a request. It runs no functions, so it suits a page that shows sessions. */
   view(id: string): Session {
     return new Session(this.#staff, this.#staff.onlooker(id), id);
+  }
+
+  /** What changes among alerts, investigations and incidents, without end. Each connection first names every kind. */
+  watchDispatch(options: CallOptions = {}): AsyncGenerator<DispatchNews, void> {
+    const news = resumed(this.#staff.connection, () => requestOf("followDispatch", {}), new Place(0), options);
+    return news as AsyncGenerator<unknown, void> as AsyncGenerator<DispatchNews, void>;
   }
 
   /** One message, in a session that is then deleted. */

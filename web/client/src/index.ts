@@ -9,6 +9,7 @@ export type {
   CallOptions,
   Content,
   Delta,
+  DispatchNews,
   EventOf,
   RequestOptions,
   Result,

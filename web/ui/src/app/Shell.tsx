@@ -11,6 +11,7 @@ import { isReachable } from "./client";
 import { Sidebar } from "./Sidebar";
 
 const Agents = lazy(() => import("../agents/Agents"));
+const Alerts = lazy(() => import("../alerts/Alerts"));
 const Toolkits = lazy(() => import("../toolkits/Toolkits"));
 const Settings = lazy(() => import("../settings/Settings"));
 const Setup = lazy(() => import("../setup/Setup"));
@@ -47,6 +48,7 @@ export function Shell() {
                 <Route path="/" component={NewChat} />
                 <Route path="/chat/:id">{({ id }) => <ChatPage key={id} id={id} />}</Route>
                 <Route path="/approvals" component={Inbox} />
+                <Route path="/alerts/*?" component={Alerts} />
                 <Route path="/agents/*?" component={Agents} />
                 <Route path="/toolkits/*?" component={Toolkits} />
                 <Route path="/settings/:tab?" component={Settings} />

@@ -1,4 +1,4 @@
-import { Blocks, Bot, type LucideIcon, Settings, ShieldCheck, SquarePen } from "lucide-react";
+import { BellRing, Blocks, Bot, type LucideIcon, Settings, ShieldCheck, SquarePen } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link, useLocation } from "wouter";
 import { SessionList } from "../chat/SessionList";
@@ -27,6 +27,7 @@ export function Sidebar({ onLeave }: { onLeave?: () => void }) {
       <div>
         {place("/", SquarePen, "New chat")}
         {place("/approvals", ShieldCheck, "Approvals", waiting > 0 && <span className="count">{waiting}</span>)}
+        {place("/alerts", BellRing, "Alerts")}
         {place("/agents", Bot, "Agents")}
         {place("/toolkits", Blocks, "Toolkits")}
       </div>

@@ -1,7 +1,7 @@
 import type { Schemas } from "@retinue/client";
 import { useQuery } from "@tanstack/react-query";
 import { Braces, MessageSquareOff } from "lucide-react";
-import { useEffect, useMemo, useState } from "react";
+import { useCallback, useMemo, useState } from "react";
 import { Link, useLocation } from "wouter";
 import { api, hasStatus } from "../app/client";
 import { refresh, useMe } from "../app/queries";
@@ -12,6 +12,7 @@ import { Bar, Page } from "../kit/Page";
 import { useSignal } from "../kit/signal";
 import { Empty, Failure, Loaded, Loading, Notice } from "../kit/states";
 import { Verbatim } from "../kit/text";
+import { useWhileVisible } from "../kit/useWhileVisible";
 import { Composer } from "./Composer";
 import { Chat } from "./context";
 import { Conversation } from "./conversation";
@@ -22,25 +23,11 @@ import { Transcript } from "./Transcript";
 import { isOver } from "./turns";
 import { Welcome } from "./Welcome";
 
-/** A hidden tab gives up its stream, since a browser allows only six for all tabs together. */
 function useConversation(id: string) {
   const [tries, setTries] = useState(0);
   // biome-ignore lint/correctness/useExhaustiveDependencies: another try starts afresh
   const conversation = useMemo(() => new Conversation(id), [id, tries]);
-  useEffect(() => {
-    let following: AbortController | undefined;
-    function follow() {
-      following?.abort();
-      following = new AbortController();
-      if (!document.hidden) void conversation.follow(following.signal);
-    }
-    follow();
-    document.addEventListener("visibilitychange", follow);
-    return () => {
-      document.removeEventListener("visibilitychange", follow);
-      following?.abort();
-    };
-  }, [conversation]);
+  useWhileVisible(useCallback((signal) => conversation.follow(signal), [conversation]));
   return { ...useSignal(conversation.view), conversation, retry: () => setTries(tries + 1) };
 }
 

@@ -6,6 +6,7 @@ import { api, explain } from "../app/client";
 import { useConnectors, useMe } from "../app/queries";
 import { IconButton } from "../kit/buttons";
 import { bytes } from "../kit/format";
+import { hasOnlyTouch, isComposing, isSendKey } from "../kit/keys";
 import { Failure, Spinner } from "../kit/states";
 import { useRemembered } from "../kit/storage";
 import { useSkillCompletion } from "./completion";
@@ -87,10 +88,8 @@ export function Composer({ draftId, skills, onSend, onStop, children }: Props) {
   const isDragging = useDroppedFiles(upload);
 
   function onKeyDown(event: React.KeyboardEvent) {
-    // Safari ends a composition before its Enter arrives, and marks that key with 229.
-    if (event.nativeEvent.isComposing || event.keyCode === 229 || completion.takes(event)) return;
-    const breaksLine = event.shiftKey || (hasOnlyTouch() && !event.ctrlKey && !event.metaKey);
-    if (event.key === "Enter" && !breaksLine) {
+    if (isComposing(event) || completion.takes(event)) return;
+    if (isSendKey(event)) {
       event.preventDefault();
       send();
     }
@@ -176,6 +175,3 @@ export function Composer({ draftId, skills, onSend, onStop, children }: Props) {
     </div>
   );
 }
-
-/** Such a keyboard has no Shift+Enter, and covers half the page when it opens. */
-const hasOnlyTouch = () => matchMedia("(any-hover: none) and (pointer: coarse)").matches;

@@ -1,0 +1,175 @@
+import type { Schemas } from "@retinue/client";
+import { BellRing, Trash2 } from "lucide-react";
+import { useState } from "react";
+import { Link, useLocation } from "wouter";
+import { api } from "../app/client";
+import { useMe } from "../app/queries";
+import { Button, IconButton } from "../kit/buttons";
+import { Confirm, Dialog } from "../kit/Dialog";
+import { fromNow, moment, words } from "../kit/format";
+import { Form, LinesField, TextField } from "../kit/forms";
+import { Item, Page, Section } from "../kit/Page";
+import { Badge, Empty, Loaded } from "../kit/states";
+import { Arguments } from "../kit/text";
+import { useSettled } from "../kit/useSettled";
+import { Outside } from "../markdown/Markdown";
+import { useLive, useLivePages, useOverview } from "./live";
+import { Filter, joined, Labels, PagedList, SearchBox, State } from "./parts";
+
+type Alert = Schemas["Alert"];
+
+export function AlertItem({ alert }: { alert: Alert }) {
+  const { number, name, annotations, starts_at, status, severity, acknowledged, silenced } = alert;
+  const about = joined(
+    annotations.summary?.slice(0, 300),
+    fromNow(starts_at),
+    acknowledged && "acknowledged",
+    silenced && "silenced",
+  );
+  return (
+    <Item title={name} href={`/alerts/${number}`} about={about}>
+      <State of={status === "firing" ? severity : status} />
+    </Item>
+  );
+}
+
+export function AlertList() {
+  const { can } = useMe();
+  const [status, setStatus] = useState("firing");
+  const [typed, setTyped] = useState("");
+  const [isTesting, setTesting] = useState(false);
+  const search = useSettled(typed.trim());
+  const overview = useOverview().data;
+  const alerts = useLivePages("alert", ["alerts", status, search], (cursor) =>
+    api.listAlerts({ status: (status || null) as Alert["status"], search, cursor }),
+  );
+  const figures = overview && {
+    Firing: overview.firing_alerts,
+    "Being investigated": overview.active_investigations,
+    "Waiting for an agent": overview.pending_investigations,
+    "Open incidents": overview.open_incidents,
+  };
+  const empty = (
+    <Empty
+      icon={BellRing}
+      title={search ? "No alert has those words" : status === "firing" ? "Nothing is firing" : "No alerts"}
+    >
+      Alertmanager and Grafana send here with a token from <Link href="/alerts/agents">On call</Link>.
+    </Empty>
+  );
+  return (
+    <div className="stack">
+      <dl className="tally">
+        {Object.entries(figures ?? {}).map(([name, figure]) => (
+          <div className="card" key={name}>
+            <dt className="hint">{name}</dt>
+            <dd>{figure.toLocaleString("en")}</dd>
+          </div>
+        ))}
+      </dl>
+      <div className="row tools">
+        <SearchBox label="Search alerts" value={typed} onChange={setTyped} />
+        <Filter value={status} onChange={setStatus} values={["firing", "resolved"]} />
+        {can("run") && <Button onClick={() => setTesting(true)}>Send a test alert</Button>}
+      </div>
+      <PagedList label="Alerts" query={alerts} empty={empty}>
+        {(alert) => <AlertItem key={alert.number} alert={alert} />}
+      </PagedList>
+      {isTesting && <TestAlert onClose={() => setTesting(false)} />}
+    </div>
+  );
+}
+
+function TestAlert({ onClose }: { onClose(): void }) {
+  const [summary, setSummary] = useState("");
+  const [lines, setLines] = useState(["alertname=TestAlert", "severity=warning"]);
+  function labelOf(line: string): [string, string] {
+    const [, name, value = ""] = /^([^=:]+?)\s*[=:]\s*"?(.*?)"?$/.exec(line) ?? [];
+    if (!name) throw new Error(`Write each label as name=value. This one isn't: ${line}`);
+    return [name, value];
+  }
+  const send = async () =>
+    api.sendTestAlert({ body: { summary: summary || null, labels: Object.fromEntries(lines.map(labelOf)) } });
+  return (
+    <Dialog title="Send a test alert" onClose={onClose}>
+      <Form submit="Send" action={send} onDone={onClose} onCancel={onClose}>
+        <TextField label="Summary" value={summary} onChange={setSummary} />
+        <LinesField
+          label="Labels"
+          hint="name=value, one on each line. An agent really takes it."
+          rows={4}
+          value={lines}
+          onChange={setLines}
+        />
+      </Form>
+    </Dialog>
+  );
+}
+
+export function AlertPage({ number }: { number: number }) {
+  const { can } = useMe();
+  const [isDeleting, setDeleting] = useState(false);
+  const [, navigate] = useLocation();
+  const query = useLive(["alert"], ["alert", number], () => api.readAlert({ number }));
+  const act = (action: Schemas["AlertDeed"]["action"]) => (
+    <Button onClick={() => api.actOnAlert({ number, body: { action } })}>{words(action)}</Button>
+  );
+  async function erase() {
+    await api.deleteAlert({ number });
+    navigate("/alerts");
+  }
+  const actions = can("admin") && <IconButton icon={Trash2} label="Delete" onClick={() => setDeleting(true)} />;
+  return (
+    <Page title={query.data?.name ?? `Alert ${number}`} back="/alerts" actions={actions}>
+      <Loaded query={query}>
+        {(alert) => (
+          <>
+            <div className="stack">
+              <div className="row">
+                <State of={alert.status} /> <State of={alert.severity} />
+                {alert.acknowledged && <Badge>Acknowledged</Badge>}
+                {alert.silenced && <Badge>Silenced</Badge>}
+                <span className="hint">Since {moment(alert.starts_at)}</span>
+                {/^https?:/i.test(alert.generator_url) && <Outside url={alert.generator_url}>Source</Outside>}
+              </div>
+              <Labels labels={alert.labels} />
+              {Object.keys({ ...alert.annotations, ...alert.values }).length > 0 && (
+                <Arguments values={{ ...alert.values, ...alert.annotations }} />
+              )}
+              <div className="row">
+                {alert.investigation_id && (
+                  <Link className="button primary" href={`/alerts/investigations/${alert.investigation_id}`}>
+                    Investigation
+                  </Link>
+                )}
+                {alert.incident_number && (
+                  <Link className="button" href={`/alerts/incidents/${alert.incident_number}`}>
+                    Incident {alert.incident_number}
+                  </Link>
+                )}
+                {can("run") && alert.status === "firing" && !alert.acknowledged && act("acknowledge")}
+                {can("run") && act(alert.silenced ? "unsilence" : "silence")}
+                {can("run") && act(alert.status === "firing" ? "resolve" : "reopen")}
+              </div>
+            </div>
+            <Section title="History">
+              <ol className="timeline">
+                {alert.events.map(({ type, actor, timestamp }, position) => (
+                  <li key={position}>
+                    {words(type)}
+                    <div className="hint">{joined(actor.name, moment(timestamp))}</div>
+                  </li>
+                ))}
+              </ol>
+            </Section>
+          </>
+        )}
+      </Loaded>
+      {isDeleting && (
+        <Confirm title="Delete this alert?" verb="Delete" action={erase} onClose={() => setDeleting(false)}>
+          If it is its investigation's last, that and its thread go too.
+        </Confirm>
+      )}
+    </Page>
+  );
+}

@@ -1,0 +1,100 @@
+import type { Schemas } from "@retinue/client";
+import { Flame, Plus } from "lucide-react";
+import { useState } from "react";
+import { useLocation } from "wouter";
+import { api } from "../app/client";
+import { useMe } from "../app/queries";
+import { Button } from "../kit/buttons";
+import { Dialog } from "../kit/Dialog";
+import { fromNow } from "../kit/format";
+import { Form, options, Select, TextArea, TextField } from "../kit/forms";
+import { Item } from "../kit/Page";
+import { Empty } from "../kit/states";
+import { useLivePages, useOverview } from "./live";
+import { Filter, joined, PagedList, SEVERITIES, type Severity, State, worded } from "./parts";
+
+export function IncidentList() {
+  const [status, setStatus] = useState("open");
+  const [isDeclaring, setDeclaring] = useState(false);
+  const query = useLivePages("incident", ["incidents", status], (cursor) =>
+    api.listIncidents({ status: (status || null) as "open", cursor }),
+  );
+  const empty = (
+    <Empty icon={Flame} title={status === "open" ? "No open incidents" : "No incidents"}>
+      An agent or a person makes one from an investigation, or declares one here.
+    </Empty>
+  );
+  return (
+    <div className="stack">
+      <div className="row">
+        <Filter value={status} onChange={setStatus} values={["open", "resolved", "closed", "cancelled"]} />
+        <span className="spacer" />
+        {useMe().can("run") && (
+          <Button icon={Plus} onClick={() => setDeclaring(true)}>
+            Declare an incident
+          </Button>
+        )}
+      </div>
+      <PagedList label="Incidents" query={query} empty={empty}>
+        {({ number, title, priority, service, opened_at, status: its }) => (
+          <Item
+            key={number}
+            title={`#${number} ${title}`}
+            href={`/alerts/incidents/${number}`}
+            about={joined(priority, service, fromNow(opened_at))}
+          >
+            <State of={its} />
+          </Item>
+        )}
+      </PagedList>
+      {isDeclaring && <IncidentDialog onClose={() => setDeclaring(false)} />}
+    </div>
+  );
+}
+
+/** Declares one, or changes what `saved` is about. */
+export function IncidentDialog({ saved, onClose }: { saved?: Schemas["Incident"]; onClose(): void }) {
+  const [title, setTitle] = useState(saved?.title ?? "");
+  const [description, setDescription] = useState(saved?.description ?? "");
+  const [severity, setSeverity] = useState<string>(saved?.severity ?? "high");
+  const [priority, setPriority] = useState<string>(saved?.priority ?? "");
+  const [service, setService] = useState("");
+  const services = useOverview().data?.services ?? [];
+  const [, navigate] = useLocation();
+  async function save() {
+    const body = {
+      title,
+      description,
+      severity: severity as Severity,
+      priority: (priority || undefined) as "P1" | undefined,
+    };
+    if (saved) await api.changeIncident({ number: saved.number, body });
+    else
+      navigate(
+        `/alerts/incidents/${(await api.declareIncident({ body: { ...body, service: service || null } })).number}`,
+      );
+  }
+  return (
+    <Dialog title={saved ? "Edit the incident" : "Declare an incident"} onClose={onClose}>
+      <Form submit={saved ? "Save" : "Declare"} action={save} onDone={onClose} onCancel={onClose}>
+        <TextField label="Title" required value={title} onChange={setTitle} />
+        <TextArea label="Description" value={description} onChange={setDescription} />
+        <div className="columns filters">
+          <Select label="Severity" value={severity} onChange={setSeverity}>
+            {worded(SEVERITIES)}
+          </Select>
+          <Select label="Priority" value={priority} onChange={setPriority}>
+            {!saved && <option value="">By severity</option>}
+            {options(["P1", "P2", "P3", "P4", "P5"])}
+          </Select>
+          {!saved && services.length > 0 && (
+            <Select label="Service" value={service} onChange={setService}>
+              <option value="">None</option>
+              {options(services)}
+            </Select>
+          )}
+        </div>
+      </Form>
+    </Dialog>
+  );
+}

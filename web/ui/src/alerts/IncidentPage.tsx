@@ -1,0 +1,198 @@
+import type { Schemas } from "@retinue/client";
+import { Megaphone, Pencil, ScrollText, Trash2 } from "lucide-react";
+import { useState } from "react";
+import { useLocation } from "wouter";
+import { api } from "../app/client";
+import { useMe } from "../app/queries";
+import { Button } from "../kit/buttons";
+import { Confirm, Dialog } from "../kit/Dialog";
+import { fromNow } from "../kit/format";
+import { Form, TextField } from "../kit/forms";
+import { Menu } from "../kit/Menu";
+import { Page, Section, Tabs } from "../kit/Page";
+import { Badge, Loaded, Notice } from "../kit/states";
+import { tell } from "../kit/toasts";
+import { Markdown } from "../markdown/Markdown";
+import { AlertItem } from "./AlertPages";
+import { IncidentDialog } from "./IncidentList";
+import { Documents, Timeline } from "./IncidentRecord";
+import { Roles, Tasks } from "./IncidentWork";
+import { InvestigationItem } from "./InvestigationPages";
+import { useLive } from "./live";
+import { joined, State } from "./parts";
+import { Thread } from "./Thread";
+
+type Detail = Schemas["IncidentDetail"];
+type Status = Schemas["IncidentMove"]["status"];
+
+const MOVES: Record<Status, string> = {
+  triaging: "Begin triage",
+  active: "Make active",
+  mitigated: "Mark mitigated",
+  resolved: "Resolve",
+  closed: "Close it",
+  cancelled: "Cancel it",
+};
+
+export function IncidentPage({ number, tab }: { number: number; tab: string | undefined }) {
+  const { can } = useMe();
+  const [open, setOpen] = useState<"edit" | "escalate" | "delete">();
+  const [, navigate] = useLocation();
+  const query = useLive(["incident", "investigation", "alert"], ["incident", number], () =>
+    api.readIncident({ number }),
+  );
+  const here = `/alerts/incidents/${number}`;
+  const close = () => setOpen(undefined);
+  const incident = query.data?.incident;
+  const actions = incident && can("run") && (
+    <Menu
+      label="Incident actions"
+      choices={[
+        { label: "Edit", icon: Pencil, action: () => setOpen("edit") },
+        { label: "Escalate", icon: Megaphone, action: () => setOpen("escalate") },
+        {
+          label: "Ask for a summary",
+          icon: ScrollText,
+          action: () => api.askForSummary({ number }).then(() => tell("Its investigator has been asked.")),
+        },
+        can("admin") && { label: "Delete", icon: Trash2, isDangerous: true, action: () => setOpen("delete") },
+      ]}
+    />
+  );
+  return (
+    <Page title={`#${number} ${incident?.title ?? ""}`} back="/alerts/incidents" actions={actions}>
+      <Loaded query={query}>
+        {(detail) => (
+          <>
+            <div className="stack">
+              <Standing detail={detail} />
+              <Tabs
+                label="Incident"
+                tabs={{
+                  [here]: "Overview",
+                  [`${here}/chat`]: "Chat",
+                  [`${here}/timeline`]: "Timeline",
+                  [`${here}/resolution`]: "Resolution",
+                }}
+              />
+            </div>
+            {tab === "chat" ? (
+              <Thread thread={`incident_coord_${number}`} />
+            ) : tab === "timeline" ? (
+              <Timeline detail={detail} />
+            ) : tab === "resolution" ? (
+              <Documents detail={detail} />
+            ) : (
+              <Overview detail={detail} />
+            )}
+          </>
+        )}
+      </Loaded>
+      {open === "edit" && <IncidentDialog saved={incident} onClose={close} />}
+      {open === "escalate" && (
+        <Confirm
+          title="Escalate this incident?"
+          verb="Escalate"
+          action={() => api.escalateIncident({ number })}
+          onClose={close}
+        >
+          The people on call are told through the operator's webhook.
+        </Confirm>
+      )}
+      {open === "delete" && (
+        <Confirm
+          title="Delete this incident?"
+          verb="Delete"
+          action={() => api.deleteIncident({ number }).then(() => navigate("/alerts/incidents"))}
+          onClose={close}
+        >
+          Its timeline, tasks and documents go with it.
+        </Confirm>
+      )}
+    </Page>
+  );
+}
+
+function Standing({ detail: { incident, next_statuses } }: { detail: Detail }) {
+  const [status, setStatus] = useState<Status>();
+  const [reason, setReason] = useState("");
+  const { number, priority, service, opened_at, resolve_by, resolved_at } = incident;
+  const labelOf = (move: Status) => (move === "active" && resolved_at ? "Reopen" : MOVES[move]);
+  const moves = useMe().can("run") ? next_statuses.filter((each): each is Status => each in MOVES) : [];
+  function close() {
+    setStatus(undefined);
+    setReason("");
+  }
+  return (
+    <>
+      <div className="row">
+        <State of={incident.status} /> <State of={incident.severity} /> <Badge>{priority}</Badge>
+        <span className="hint">
+          {joined(service, `opened ${fromNow(opened_at)}`, resolve_by && !resolved_at && `due ${fromNow(resolve_by)}`)}
+        </span>
+      </div>
+      <div className="row">
+        {moves.map((move) => (
+          <Button key={move} onClick={() => setStatus(move)}>
+            {labelOf(move)}
+          </Button>
+        ))}
+      </div>
+      {status && (
+        <Dialog title={labelOf(status)} onClose={close}>
+          <Form
+            submit={labelOf(status)}
+            action={() => api.moveIncident({ number, body: { status, reason } })}
+            onDone={close}
+          >
+            <TextField
+              label="Reason"
+              hint={status === "resolved" ? "Optional. Its alerts are resolved too." : "Optional."}
+              value={reason}
+              onChange={setReason}
+            />
+          </Form>
+        </Dialog>
+      )}
+    </>
+  );
+}
+
+function Overview({ detail }: { detail: Detail }) {
+  const { incident, alerts, investigations, timeline } = detail;
+  const latest = timeline.findLast((entry) => entry.event_type === "status_update");
+  return (
+    <>
+      {(latest || incident.description) && (
+        <div className="stack">
+          {incident.description && <Markdown text={incident.description} />}
+          {latest && (
+            <Notice>
+              <strong>Latest update, {fromNow(latest.created_at)}:</strong> {latest.message}
+            </Notice>
+          )}
+        </div>
+      )}
+      <Roles incident={incident} />
+      <Tasks detail={detail} />
+      {investigations.length > 0 && (
+        <Section title="Investigations">
+          <ul className="list">
+            {investigations.map((each) => (
+              <InvestigationItem key={each.id} investigation={each} />
+            ))}
+          </ul>
+        </Section>
+      )}
+      {alerts.length > 0 && (
+        <Section title="Alerts">
+          <ul className="list">
+            {alerts.map((alert) => (
+              <AlertItem key={alert.number} alert={alert} />
+            ))}
+          </ul>
+        </Section>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,96 @@
+/** What is written down about an incident. */
+
+import type { Schemas } from "@retinue/client";
+import { Pencil } from "lucide-react";
+import { useState } from "react";
+import { api } from "../app/client";
+import { useMe } from "../app/queries";
+import { IconButton } from "../kit/buttons";
+import { moment, words } from "../kit/format";
+import { Checkbox, Form, Select, TextArea } from "../kit/forms";
+import { Section } from "../kit/Page";
+import { Badge, Notice } from "../kit/states";
+import { Markdown } from "../markdown/Markdown";
+import { joined, State, worded } from "./parts";
+
+type Props = { detail: Schemas["IncidentDetail"] };
+const LEVELS = ["investigating", "identified", "mitigated", "monitoring", "resolved"] as const;
+const DOCUMENTS = ["summary", "impact_assessment", "root_cause", "actions_taken", "resolution", "post_mortem"] as const;
+
+export function Timeline({ detail: { incident, timeline } }: Props) {
+  const [message, setMessage] = useState("");
+  const [level, setLevel] = useState("");
+  const [internal, setInternal] = useState(false);
+  const { number } = incident;
+  async function add() {
+    const status_level = LEVELS.find((each) => each === level);
+    await (status_level
+      ? api.publishStatusUpdate({ number, body: { message, status_level, internal } })
+      : api.addTimelineNote({ number, body: { message } }));
+    setMessage("");
+  }
+  return (
+    <>
+      {useMe().can("run") && (
+        <Form className="card" submit={level ? "Publish" : "Add note"} action={add}>
+          <TextArea label="Note or status update" rows={2} required value={message} onChange={setMessage} />
+          <Select label="Status" value={level} onChange={setLevel}>
+            <option value="">None: only a note</option>
+            {worded(LEVELS)}
+          </Select>
+          {level && (
+            <Checkbox label="Internal" hint="It doesn't go to the webhook." value={internal} onChange={setInternal} />
+          )}
+        </Form>
+      )}
+      <ol className="timeline" aria-label="Timeline">
+        {timeline.toReversed().map(({ id, event_type, message: text, actor, created_at, metadata }) => (
+          <li key={id}>
+            {event_type === "status_update" && <State of={`${metadata.status_level}`} />}{" "}
+            {metadata.internal === true && <Badge>Internal</Badge>} {text || words(event_type)}
+            <div className="hint">{joined(actor.name, moment(created_at))}</div>
+          </li>
+        ))}
+      </ol>
+    </>
+  );
+}
+
+export function Documents({ detail: { incident, missing_for_resolution: missing } }: Props) {
+  return (
+    <>
+      {missing.length > 0 && !incident.resolved_at && (
+        <Notice>Before an agent may resolve it, it needs: {missing.join(", ").replaceAll("_", " ")}.</Notice>
+      )}
+      {DOCUMENTS.map((name) => (
+        <Document key={name} incident={incident} name={name} />
+      ))}
+    </>
+  );
+}
+
+function Document({ incident, name }: { incident: Schemas["Incident"]; name: (typeof DOCUMENTS)[number] }) {
+  const [edited, setEdited] = useState<string>();
+  const title = name === "post_mortem" ? "Post-mortem" : words(name);
+  const close = () => setEdited(undefined);
+  const edit = useMe().can("run") && edited === undefined && (
+    <IconButton icon={Pencil} label={`Edit ${title}`} onClick={() => setEdited(incident[name])} />
+  );
+  const nothing = name === "post_mortem" ? "A draft is written when it is resolved." : "Not written yet.";
+  return (
+    <Section title={title} about={!incident[name] && edited === undefined && nothing} action={edit}>
+      {edited === undefined ? (
+        incident[name] && <Markdown text={incident[name]} />
+      ) : (
+        <Form
+          submit="Save"
+          action={() => api.changeIncident({ number: incident.number, body: { [name]: edited } })}
+          onDone={close}
+          onCancel={close}
+        >
+          <TextArea label="Markdown" rows={6} autoFocus value={edited} onChange={setEdited} />
+        </Form>
+      )}
+    </Section>
+  );
+}

@@ -1,0 +1,155 @@
+import type { Schemas } from "@retinue/client";
+import { BookOpen, Plus, Trash2 } from "lucide-react";
+import { useState } from "react";
+import { api } from "../app/client";
+import { useMe } from "../app/queries";
+import { Button, IconButton } from "../kit/buttons";
+import { Confirm, Dialog } from "../kit/Dialog";
+import { Fold } from "../kit/Fold";
+import { fromNow, words } from "../kit/format";
+import { Form, LinesField, Select, TextArea, TextField } from "../kit/forms";
+import { Item, Section } from "../kit/Page";
+import { Badge, Empty } from "../kit/states";
+import { useSettled } from "../kit/useSettled";
+import { Markdown } from "../markdown/Markdown";
+import { useLivePages } from "./live";
+import { joined, PagedList, SearchBox, type Selector, SelectorFields, State, worded } from "./parts";
+
+type Note = Schemas["KnowledgeNote"];
+
+export function Knowledge() {
+  const mayAct = useMe().can("run");
+  const [typed, setTyped] = useState("");
+  const [edited, setEdited] = useState<Note | "new">();
+  const [doomed, setDoomed] = useState<{ what: string; erase(): Promise<unknown> }>();
+  const search = useSettled(typed.trim());
+  const notes = useLivePages("knowledge", ["notes", search], (cursor) => api.listKnowledge({ search, cursor }));
+  const memories = useLivePages("memory", ["memories", search], (cursor) => api.listMemories({ search, cursor }));
+  const asks = useLivePages("ask", ["asks"], (cursor) => api.listPeerAsks({ cursor }));
+  const none = <p className="hint">{search ? "None has those words." : "None yet."}</p>;
+  const noNotes = (
+    <Empty icon={BookOpen} title={search ? "No note has those words" : "No notes yet"}>
+      Runbooks and known issues that agents search, and add to.
+    </Empty>
+  );
+  return (
+    <>
+      <div className="stack">
+        <div className="row tools">
+          <SearchBox label="Search knowledge" value={typed} onChange={setTyped} />
+          {mayAct && (
+            <Button icon={Plus} onClick={() => setEdited("new")}>
+              New note
+            </Button>
+          )}
+        </div>
+        <PagedList label="Notes" query={notes} empty={noNotes}>
+          {(note) => (
+            <li key={note.id}>
+              <Fold
+                className="grow"
+                summary={
+                  <>
+                    {note.title} <Badge>{words(note.kind)}</Badge>
+                  </>
+                }
+              >
+                <Markdown text={note.body_markdown} />
+                <div className="row">
+                  <span className="hint grow">
+                    {joined(note.author.name, fromNow(note.updated_at), note.tags.join(", "))}
+                  </span>
+                  {mayAct && <Button onClick={() => setEdited(note)}>Edit</Button>}
+                  {mayAct && (
+                    <Button
+                      onClick={() =>
+                        setDoomed({ what: "note", erase: () => api.deleteKnowledge({ note_id: note.id }) })
+                      }
+                    >
+                      Delete
+                    </Button>
+                  )}
+                </div>
+              </Fold>
+            </li>
+          )}
+        </PagedList>
+      </div>
+      <Section title="What agents remember">
+        <PagedList label="Memories" query={memories} empty={none}>
+          {({ id, content, agent_name, memory_type, created_at }) => (
+            <Item key={id} title={content} about={joined(agent_name, memory_type, fromNow(created_at))}>
+              {mayAct && (
+                <IconButton
+                  icon={Trash2}
+                  label="Delete the memory"
+                  onClick={() => setDoomed({ what: "memory", erase: () => api.deleteMemory({ memory_id: id }) })}
+                />
+              )}
+            </Item>
+          )}
+        </PagedList>
+      </Section>
+      <Section title="What agents ask each other">
+        <PagedList label="Questions" query={asks} empty={<p className="hint">Nothing yet.</p>}>
+          {({ id, question, from_agent_name, reply, replied_by_agent_name, status }) => (
+            <Item
+              key={id}
+              title={question}
+              about={joined(from_agent_name, reply && `${replied_by_agent_name}: ${reply}`)}
+            >
+              <State of={status} />
+            </Item>
+          )}
+        </PagedList>
+      </Section>
+      {edited && <NoteDialog saved={edited === "new" ? undefined : edited} onClose={() => setEdited(undefined)} />}
+      {doomed && (
+        <Confirm
+          title={`Delete this ${doomed.what}?`}
+          verb="Delete"
+          action={doomed.erase}
+          onClose={() => setDoomed(undefined)}
+        >
+          Agents no longer find it.
+        </Confirm>
+      )}
+    </>
+  );
+}
+
+function NoteDialog({ saved, onClose }: { saved: Note | undefined; onClose(): void }) {
+  const { title = "", kind = "runbook", body_markdown = "", tags = [], selectors = [], expires_at } = saved ?? {};
+  const [body, setBody] = useState({
+    title,
+    kind,
+    body_markdown,
+    tags,
+    selectors: selectors as Selector[],
+    expires_at,
+  });
+  const field = <Key extends keyof typeof body>(key: Key) => ({
+    value: body[key],
+    onChange: (value: unknown) => setBody({ ...body, [key]: value }),
+  });
+  const save = () => (saved ? api.replaceKnowledge({ note_id: saved.id, body }) : api.createKnowledge({ body }));
+  return (
+    <Dialog title={saved ? "Edit the note" : "New note"} onClose={onClose}>
+      <Form submit="Save" action={save} onDone={onClose} onCancel={onClose}>
+        <div className="columns">
+          <TextField label="Title" required {...field("title")} />
+          <Select label="Kind" {...field("kind")}>
+            {worded(["runbook", "known_issue", "service_owner", "fact"])}
+          </Select>
+        </div>
+        <TextArea label="Markdown" rows={8} required {...field("body_markdown")} />
+        <LinesField label="Tags" hint="One on each line." rows={1} {...field("tags")} />
+        <SelectorFields
+          label="For alerts whose labels match"
+          hint="An agent that gets such an alert is told of this note."
+          {...field("selectors")}
+        />
+      </Form>
+    </Dialog>
+  );
+}

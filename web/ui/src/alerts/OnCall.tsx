@@ -1,0 +1,176 @@
+import type { Schemas } from "@retinue/client";
+import { Bot, Pencil, Plus, Trash2 } from "lucide-react";
+import { useState } from "react";
+import { api, root } from "../app/client";
+import { useMe } from "../app/queries";
+import { Button, IconButton } from "../kit/buttons";
+import { Confirm, Dialog } from "../kit/Dialog";
+import { fromNow } from "../kit/format";
+import { Checkbox, Form, Group, Select, TextField, toggled } from "../kit/forms";
+import { Item, Page, Section } from "../kit/Page";
+import { Empty, Loaded } from "../kit/states";
+import { Arguments, Secret, Verbatim } from "../kit/text";
+import { useDispatchAgents, useOverview } from "./live";
+import { joined, type Selector, SelectorFields, State, worded } from "./parts";
+import { Thread } from "./Thread";
+import { WebhookTokens } from "./WebhookTokens";
+
+type Agent = Schemas["DispatchAgent"];
+const CAPABILITIES = {
+  investigate: "Investigate alerts",
+  command: "Command incidents",
+  communicate: "Publish status updates",
+};
+
+const Presence = ({ agent }: { agent: Agent }) => (
+  <State of={agent.enabled ? (agent.online ? "online" : "offline") : "disabled"} />
+);
+
+function describe(agent: Agent): string {
+  const selectors =
+    agent.scope === "labels" &&
+    agent.label_selectors.map((each) => `${each.field} ${each.operator} ${each.value}`).join(", ");
+  return joined(
+    agent.is_local && "On this server",
+    agent.capabilities.join(", "),
+    selectors,
+    agent.load > 0 && `at work on ${agent.load}`,
+    !agent.online && agent.seen_at && `seen ${fromNow(agent.seen_at)}`,
+    agent.benched_until && `no new work: ${agent.bench_reason}`,
+  );
+}
+
+export function OnCall() {
+  const isAdmin = useMe().can("admin");
+  const [edited, setEdited] = useState<Agent | "new">();
+  const [doomed, setDoomed] = useState<Agent>();
+  const rotations = useOverview().data?.on_call ?? {};
+  const add = isAdmin && (
+    <Button icon={Plus} onClick={() => setEdited("new")}>
+      Agent token
+    </Button>
+  );
+  return (
+    <>
+      <Section title="Agents" about="Open one to write to it." action={add}>
+        <Loaded query={useDispatchAgents()}>
+          {(agents) =>
+            agents.length ? (
+              <ul className="list">
+                {agents.map((agent) => (
+                  <Item key={agent.id} title={agent.name} href={`/alerts/agents/${agent.id}`} about={describe(agent)}>
+                    <Presence agent={agent} />
+                    {isAdmin && !agent.is_local && (
+                      <IconButton icon={Pencil} label={`Edit ${agent.name}`} onClick={() => setEdited(agent)} />
+                    )}
+                    {isAdmin && !agent.is_local && (
+                      <IconButton icon={Trash2} label={`Revoke ${agent.name}`} onClick={() => setDoomed(agent)} />
+                    )}
+                  </Item>
+                ))}
+              </ul>
+            ) : (
+              <Empty icon={Bot} title="No agent is on call">
+                Add <code>on_call</code> to an agent's file, or make a token for one that runs elsewhere.
+              </Empty>
+            )
+          }
+        </Loaded>
+      </Section>
+      {Object.keys(rotations).length > 0 && (
+        <Section title="People" about="From the operator's config.">
+          <Arguments values={rotations} />
+        </Section>
+      )}
+      {isAdmin && <WebhookTokens />}
+      {edited && <AgentDialog saved={edited === "new" ? undefined : edited} onClose={() => setEdited(undefined)} />}
+      {doomed && (
+        <Confirm
+          title={`Revoke ${doomed.name}?`}
+          verb="Revoke"
+          action={() => api.revokeAgentToken({ agent_id: doomed.id })}
+          onClose={() => setDoomed(undefined)}
+        >
+          Its work goes to others, and its direct chat is deleted.
+        </Confirm>
+      )}
+    </>
+  );
+}
+
+function AgentDialog({ saved, onClose }: { saved: Agent | undefined; onClose(): void }) {
+  const [name, setName] = useState(saved?.name ?? "");
+  const [type, setType] = useState<string>(saved?.agent_type ?? "other");
+  const [capabilities, setCapabilities] = useState<Agent["capabilities"]>(saved?.capabilities ?? ["investigate"]);
+  const [selectors, setSelectors] = useState((saved?.scope === "labels" ? saved.label_selectors : []) as Selector[]);
+  const [enabled, setEnabled] = useState(saved?.enabled ?? true);
+  const [token, setToken] = useState<string>();
+  async function save() {
+    const scope = selectors.length ? ("labels" as const) : ("all" as const);
+    const body = {
+      name,
+      agent_type: type as Agent["agent_type"],
+      capabilities,
+      scope,
+      label_selectors: selectors,
+      enabled,
+    };
+    if (saved) await api.changeAgentToken({ agent_id: saved.id, body }).then(onClose);
+    else setToken((await api.createAgentToken({ body })).token);
+  }
+  return (
+    <Dialog title={saved ? `Edit ${saved.name}` : "New agent token"} onClose={onClose}>
+      {token ? (
+        <>
+          <p>Copy it now. It is not shown again. It works with Alga's SDKs, with MCP hosts, and with:</p>
+          <Verbatim label="Command" text={`retinue worker --url ${root.href.slice(0, -1)} --token TOKEN AGENT`} />
+          <Secret label="Token" value={token} />
+        </>
+      ) : (
+        <Form submit={saved ? "Save" : "Make token"} action={save} onCancel={onClose}>
+          <div className="columns">
+            <TextField label="Name" required value={name} onChange={setName} />
+            <Select label="Type" value={type} onChange={setType}>
+              {worded(["other", "alga", "hermes", "openclaw"])}
+            </Select>
+          </div>
+          <Group label="It may">
+            {(Object.keys(CAPABILITIES) as Agent["capabilities"]).map((each) => (
+              <Checkbox
+                key={each}
+                label={CAPABILITIES[each]}
+                value={capabilities.includes(each)}
+                onChange={(isIn) => setCapabilities(toggled(capabilities, each, isIn))}
+              />
+            ))}
+          </Group>
+          <SelectorFields
+            label="Only alerts whose labels match"
+            hint="With none, it takes any alert."
+            value={selectors}
+            onChange={setSelectors}
+          />
+          {saved && <Checkbox label="Enabled" value={enabled} onChange={setEnabled} />}
+        </Form>
+      )}
+    </Dialog>
+  );
+}
+
+export function DirectChat({ id }: { id: string }) {
+  const agents = useDispatchAgents();
+  const agent = agents.data?.find((each) => each.id === id);
+  return (
+    <Page title={agent?.name ?? "Agent"} back="/alerts/agents" actions={agent && <Presence agent={agent} />}>
+      <Loaded query={agents}>
+        {() =>
+          agent ? (
+            <Thread thread={`alga_dm:${id}`} />
+          ) : (
+            <Empty title="This agent isn't on call">Its token may have been revoked.</Empty>
+          )
+        }
+      </Loaded>
+    </Page>
+  );
+}

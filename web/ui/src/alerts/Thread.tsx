@@ -1,0 +1,157 @@
+import type { Schemas } from "@retinue/client";
+import { Bot, User, Wrench } from "lucide-react";
+import { useEffect, useRef, useState } from "react";
+import { api } from "../app/client";
+import { useMe } from "../app/queries";
+import { Button } from "../kit/buttons";
+import { fromNow, moment } from "../kit/format";
+import { Form, TextArea } from "../kit/forms";
+import { isSendKey } from "../kit/keys";
+import { useSignal } from "../kit/signal";
+import { Badge, Loaded, Loading } from "../kit/states";
+import { useRemembered } from "../kit/storage";
+import { Markdown } from "../markdown/Markdown";
+import { endWriting, useDispatchAgents, useLivePages, writers } from "./live";
+
+const BETWEEN_TYPING_SIGNS = 4000;
+const STORED_MENTION = /\[(@[^\]\n]{1,200})\]\((?:agent|user):[^)\s]{1,200}\)/g;
+
+export function Thread({ thread }: { thread: string }) {
+  const { user, can } = useMe();
+  const posts = useLivePages("chat", ["posts", thread], (cursor) => api.listChatPosts({ thread, cursor }));
+  const writing = useSignal(writers).filter(
+    ({ thread: where, author }) => where === thread && !(author.type === "user" && author.name === user.name),
+  );
+  const seen = useRef<number>(undefined);
+  useEffect(() => {
+    const fresh = posts.data?.filter((post) => post.seq > (seen.current ?? Infinity) && post.kind !== "tool_call");
+    for (const post of fresh ?? []) endWriting(thread, post.author.id);
+    if (posts.data) seen.current = posts.data[0]?.seq ?? 0;
+  }, [posts.data, thread]);
+  return (
+    <div className="stack thread">
+      {posts.hasNextPage && <Button onClick={() => posts.fetchNextPage()}>Earlier messages</Button>}
+      <Loaded query={posts}>
+        {(items) => (
+          <div className="stack" role="log" aria-label="Messages">
+            {items.toReversed().map((post) => (
+              <Post key={post.id} post={post} />
+            ))}
+            {!items.length && !writing.length && <p className="hint">No messages yet.</p>}
+          </div>
+        )}
+      </Loaded>
+      {writing.map(({ author, text }) =>
+        text ? (
+          <Said key={author.id} author={author} about={<Badge>Draft</Badge>}>
+            <Markdown text={text} isStreaming />
+          </Said>
+        ) : (
+          <Loading key={author.id}>{author.name} is typing…</Loading>
+        ),
+      )}
+      {can("run") && <Reply thread={thread} />}
+    </div>
+  );
+}
+
+function Post({ post: { kind, author, text, created_at, edited } }: { post: Schemas["ChatPost"] }) {
+  const when = (
+    <time className="hint" dateTime={created_at} title={moment(created_at)}>
+      {fromNow(created_at)}
+      {edited && ", edited"}
+    </time>
+  );
+  if (kind === "tool_call") {
+    return (
+      <p className="hint aside">
+        <Wrench /> {author.name} used <code>{text}</code>
+      </p>
+    );
+  }
+  if (kind === "action") {
+    return (
+      <p className="hint aside">
+        {text} · {when}
+      </p>
+    );
+  }
+  return (
+    <Said
+      author={author}
+      about={
+        <>
+          {kind === "handoff" && <Badge>Handoff</Badge>}
+          {when}
+        </>
+      }
+    >
+      <Markdown text={text.replace(STORED_MENTION, "**$1**")} />
+    </Said>
+  );
+}
+
+function Said({
+  author,
+  about,
+  children,
+}: {
+  author: Schemas["Actor"];
+  about: React.ReactNode;
+  children: React.ReactNode;
+}) {
+  return (
+    <article className={`post ${author.type}`}>
+      <span className="avatar">{author.type === "user" ? <User /> : <Bot />}</span>
+      <div className="row">
+        <strong>{author.name}</strong> {about}
+      </div>
+      {children}
+    </article>
+  );
+}
+
+function Reply({ thread }: { thread: string }) {
+  const [text = "", update] = useRemembered<string>(`private ${useMe().user.name} post ${thread}`);
+  const [signedAt, setSignedAt] = useState(0);
+  const agents = useDispatchAgents().data ?? [];
+  const isDirect = thread.startsWith("alga_dm");
+  function type(typed: string) {
+    update(() => typed || undefined);
+    if (!typed || Date.now() - signedAt < BETWEEN_TYPING_SIGNS) return;
+    setSignedAt(Date.now());
+    api.showTyping({ thread, body: {} }).catch(() => {}); // a lost sign does no harm
+  }
+  async function send() {
+    const isNamed = (name: string) =>
+      text
+        .split(`@${name}`)
+        .slice(1)
+        .some((rest) => !/^[\w-]/.test(rest));
+    const mentions = isDirect ? [] : agents.filter(({ name }) => isNamed(name)).map(({ id }) => `agent:${id}`);
+    await api.postToChat({ thread, body: { text, mentions } });
+    update((now) => (now?.startsWith(text) ? now.slice(text.length) || undefined : now));
+  }
+  function onKeyDown(event: React.KeyboardEvent<HTMLTextAreaElement>) {
+    if (!isSendKey(event)) return;
+    event.preventDefault();
+    event.currentTarget.form?.requestSubmit();
+  }
+  return (
+    <Form submit="Send" action={send}>
+      <TextArea
+        label="Message"
+        hint={
+          isDirect
+            ? "It arrives even if the agent is away now."
+            : "It reaches the agent at work, and any that you name as @name."
+        }
+        rows={2}
+        required
+        value={text}
+        onChange={type}
+        onKeyDown={onKeyDown}
+      />
+    </Form>
+  );
+}
