@@ -130,6 +130,7 @@ function pathOf(template: string, parameters: JsonObject): string {
 
 /** An id or a name as one step of a path, which it can't leave. */
 function segment(name: string, value: unknown): string {
+  if (Number.isSafeInteger(value)) return `${value}`;
   if (typeof value !== "string") throw new RetinueError(`${name} must be text, not ${typeof value}.`);
   if (/^\.*$|\/|\p{Surrogate}/u.test(value)) {
     throw new Problem({ status: 404, code: "not_found", detail: `Nothing is called ${JSON.stringify(value)}.` });

@@ -118,9 +118,9 @@ function turnOf(turn: Schemas["Turn"]): Turn {
 }
 
 const OUTDATES: Partial<Record<RetinueEvent["type"], string[]>> = {
-  "task.started": ["sessions"],
+  "task.started": ["sessions", "session"],
   "task.finished": ["sessions", "session", "approvals", "state"],
-  "tool.waiting": ["sessions", "approvals"],
+  "tool.waiting": ["sessions", "session", "approvals"],
   "tool.approved": ["sessions", "approvals"],
   "tool.denied": ["sessions", "approvals"],
   "state.updated": ["state"],
