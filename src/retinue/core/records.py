@@ -95,6 +95,8 @@ class Turn(Record, frozen=True, kw_only=True):
     """How many tool calls it has made, those of sub-agents included."""
     unknown_calls: int = 0
     """How many of them were cut off, with their outcome unknown."""
+    has_steps: bool = True
+    """False if its log holds only the message and the answer: no call, reasoning or warning."""
 
 
 class ModelListing(Struct, frozen=True):

@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, Connection, Select, case, exists, func, se
 
 from retinue.core.content import Content
 from retinue.core.errors import NotFound, UsageError
-from retinue.core.events import StoredEvent, TaskFinished, ToolResult, ToolWaiting, UserMessage
+from retinue.core.events import AssistantMessage, StoredEvent, TaskFinished, ToolResult, ToolWaiting, UserMessage
 from retinue.core.ids import root_of
 from retinue.core.jsontext import JsonObject
 from retinue.core.records import Page, SessionInfo, TaskInfo, Turn
@@ -201,9 +201,18 @@ def turns(connection: Connection, root_id: str, chosen: list[TaskInfo]) -> list[
                 first_seq=task.first_seq,
                 calls=connection.scalar(counting.where(~events.c.lasting)) or 0,
                 unknown_calls=sum(root_of(each) == task.id for each in cut_off),
+                has_steps=not (end and _is_plain(connection, root_id, task.first_seq, end)),
             )
         )
     return found
+
+
+def _is_plain(connection: Connection, root_id: str, first_seq: int, end: TaskFinished) -> bool:
+    """Between its start, its message and its end there is at most a reply, and that is the output."""
+    if end.seq - first_seq != 3:
+        return end.seq - first_seq < 3
+    [last] = _read(connection, _events_of(root_id, events.c.seq == end.seq - 1))
+    return isinstance(last, AssistantMessage) and not last.reasoning and last.text == end.output
 
 
 def waiting_calls(connection: Connection) -> list[ToolWaiting]:

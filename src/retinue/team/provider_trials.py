@@ -33,4 +33,6 @@ async def try_out(team: Team, name: str, given: ProviderSpec, model: str | None)
         error = f"No answer came within {_SECONDS} seconds. If the model was still loading, try again."
     finally:
         await models.close()
+    # Its advice is about config.yaml, and the admin has a form.
+    error = error and error.replace(", or the variable it comes from", "").replace(f"providers.{name}.", "its ")
     return ProviderTrial(models=ids, suggested=first_chat_model(ids), error=error)

@@ -218,6 +218,7 @@ async def test_a_long_chat_opens_at_its_end_and_loads_earlier_messages_when_aske
     ui = await (await browser.sign_in(site)).at(session)
     await expect(ui.main.get_by_text("Answer 24.")).to_be_in_viewport()
     await expect(ui.page.locator(".turn")).to_have_count(10)
+    await expect(ui.button("Steps")).to_have_count(0)
     await ui.click("Earlier messages")
     await expect(ui.page.locator(".turn")).to_have_count(25)
     await expect(ui.main.get_by_text("Answer 15.")).to_be_in_viewport()

@@ -3840,6 +3840,8 @@ export interface components {
             calls: number;
             /** @default 0 */
             unknown_calls: number;
+            /** @default true */
+            has_steps: boolean;
         };
         /** Page[TaskInfo] */
         Page_TaskInfo_: {

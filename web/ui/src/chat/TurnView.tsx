@@ -28,7 +28,7 @@ export const TurnView = memo(({ turn, isLast }: { turn: Turn; version: number | 
     <article className={isLast ? "turn last" : "turn"}>
       <Question turn={turn} />
       <div className="answer stack">
-        {summary && <PastSteps summary={summary} />}
+        {summary?.has_steps && <PastSteps summary={summary} />}
         {summary && answer && <Markdown text={answer} />}
         {steps && <RunView run={steps.root} />}
         {steps && answer && (newest?.kind !== "reply" || !newest.text) && <Markdown text={answer} />}
@@ -115,7 +115,6 @@ function LoadedSteps({ summary: { task_id, output } }: { summary: Schemas["Turn"
       {({ root }) => {
         const last = root.steps.at(-1);
         const isAnswer = last?.kind === "reply" && last.text === output; // which is shown below already
-        if (isAnswer && root.steps.length === 1 && !last.reasoning) return <p className="hint">It answered at once.</p>;
         return <RunView run={isAnswer ? { ...root, steps: root.steps.with(-1, { ...last, text: "" }) } : root} />;
       }}
     </Loaded>
