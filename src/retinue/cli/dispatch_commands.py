@@ -1,9 +1,87 @@
 """The grammar of the commands for alerts and the agents that take them."""
 
+from typing import Annotated
+
 import typer
+from typer import Argument, Option
 
 from retinue.cli import worker_commands
+from retinue.cli.grammar import AsJson, Config, terminal_of
+from retinue.cli.server_commands import _in_team
+
+alerts = typer.Typer(rich_markup_mode=None)
 
 
 def add_to(cli: typer.Typer) -> None:
+    cli.add_typer(alerts, name="alerts")
     worker_commands.add_to(cli)
+
+
+@alerts.callback(invoke_without_command=True)
+@alerts.command("list")
+def list_alerts(context: typer.Context, as_json: AsJson = False, config: Config = None) -> None:
+    """List the server's newest alerts."""
+    if context.invoked_subcommand is None:
+        from retinue.cli.alerts import list_alerts
+
+        terminal = terminal_of(context, config)
+        _in_team(terminal, lambda team: list_alerts(team, terminal, as_json=as_json))
+
+
+@alerts.command("test")
+def send_test(
+    context: typer.Context,
+    label: Annotated[list[str] | None, Option("--label", metavar="NAME=VALUE", help="A label for it.")] = None,
+    summary: Annotated[str | None, Option("--summary", metavar="TEXT", help="What it says.")] = None,
+    as_json: AsJson = False,
+    config: Config = None,
+) -> None:
+    """Fire a test alert, and say which agent has it."""
+    from retinue.cli.alerts import send_test
+
+    terminal = terminal_of(context, config)
+    _in_team(terminal, lambda team: send_test(team, terminal, label or [], summary, as_json=as_json))
+
+
+@alerts.command()
+def token(
+    context: typer.Context,
+    name: Annotated[str, Argument(metavar="NAME")],
+    webhook: Annotated[bool, Option("--webhook", help="For Alertmanager or Grafana, not for an agent.")] = False,
+    can: Annotated[
+        list[str] | None, Option("--can", metavar="LIST", help="investigate (the default), command or communicate.")
+    ] = None,
+    label: Annotated[
+        list[str] | None, Option("--label", metavar="NAME=VALUE", help="Take only such alerts. * matches any text.")
+    ] = None,
+    kind: Annotated[str | None, Option("--type", metavar="TYPE", help="alga, hermes, openclaw or other.")] = None,
+    days: Annotated[float | None, Option(metavar="N", help="Let it expire.")] = None,
+    as_json: AsJson = False,
+    config: Config = None,
+) -> None:
+    """Print a new token for an agent that takes alerts, or for a sender of them."""
+    from retinue.cli.alerts import create_token
+
+    if webhook and (can or label or kind or days is not None):
+        context.fail("--can, --label, --type and --days are for an agent's token, not with --webhook.")
+    terminal = terminal_of(context, config)
+    given = {"name": name, "can": can or [], "labels": label or [], "type": kind or "hermes"}
+    _in_team(terminal, lambda team: create_token(team, terminal, given, days, for_webhook=webhook, as_json=as_json))
+
+
+@alerts.command("tokens")
+def list_tokens(context: typer.Context, as_json: AsJson = False, config: Config = None) -> None:
+    """List the agents that take alerts, and the senders of them."""
+    from retinue.cli.alerts import list_tokens
+
+    terminal = terminal_of(context, config)
+    _in_team(terminal, lambda team: list_tokens(team, terminal, as_json=as_json))
+
+
+@alerts.command()
+def revoke(context: typer.Context, token_id: Annotated[str, Argument(metavar="ID")], config: Config = None) -> None:
+    """Revoke an agent's or a sender's token."""
+    from retinue.cli.alerts import revoke_token
+
+    terminal = terminal_of(context, config)
+    _in_team(terminal, lambda team: revoke_token(team, terminal, token_id))

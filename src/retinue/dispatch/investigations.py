@@ -1,8 +1,7 @@
 """An investigation's life: waiting, assignment, stalls and its end."""
 
 from retinue.core.errors import Conflict, UsageError
-from retinue.core.ids import keyed_id
-from retinue.dispatch import outbox, prompts, queue
+from retinue.dispatch import errands, outbox, prompts, queue
 from retinue.dispatch.hub import EVERY_AGENT
 from retinue.dispatch.records import (
     HELD,
@@ -69,7 +68,7 @@ def assign(change: Change, investigation: Investigation, agent: Enrolled, actor:
     _move(change, investigation, "assigned" if investigation.kind == "alert" else "investigating")
     investigation.agent_id, investigation.agent_name, investigation.previous_agent_id = agent.id, agent.name, None
     if agent.is_local:
-        investigation.session_id = keyed_id("ses", "an investigation", investigation.id)
+        investigation.session_id = errands.session_of(investigation)
     _wind(change, investigation)
     prompt(change, investigation)
     change.save(investigation)

@@ -5,11 +5,10 @@ from typing import Any
 import msgspec
 
 from retinue.core.jsontext import JsonObject
+from retinue.dispatch import errands
 from retinue.dispatch.records import SYSTEM, Actor, Enrolled, Notice, Outgoing, new_uuid
 from retinue.dispatch.transaction import Change
 
-ON_CALL = "on-call"
-"""The recipient of all that is for the server's own agents. `agent_id` in the event says for which."""
 _EVENT_SECONDS = 86400
 
 
@@ -20,11 +19,10 @@ def plain(**fields: Any) -> JsonObject:
 
 
 def send(change: Change, agent_id: str | None, name: str, about: str | None = None, /, **fields: Any) -> None:
-    if (agent := change.get(Enrolled, agent_id)) and agent.enabled:
-        if agent.is_local:
-            store(change, ON_CALL, name, about, plain(type=name, **fields) | {"agent_id": agent.id})
-        else:
-            store(change, agent.id, name, about, plain(type=name, **fields))
+    if (agent := change.get(Enrolled, agent_id)) and agent.is_local:
+        errands.take(change, agent, name, about, plain(**fields))
+    elif agent and agent.enabled:
+        store(change, agent.id, name, about, plain(type=name, **fields))
 
 
 def store(
@@ -55,6 +53,7 @@ def tell(
 def withdraw(change: Change, about: str) -> None:
     """An agent that was away is not to hear of work that is no longer its own."""
     change.purge(Outgoing, about=about)
+    errands.withdraw(change, about)
     change.events = [event for event in change.events if event.about != about]
 
 

@@ -8,6 +8,7 @@ from retinue.dispatch.refusals import require_status
 from retinue.dispatch.sql import other_than
 from retinue.dispatch.transaction import Change, View, given
 
+REPLY_BYTES = 8000
 _MOST_PENDING = 5
 _SECONDS, _LONGEST_SECONDS = 600, 1800
 
@@ -69,7 +70,7 @@ def listing(view: View, agent: Enrolled, query: Fields) -> tuple[list[PeerAsk], 
 
 
 def reply(change: Change, agent: Enrolled, ask_id: str, fields: Fields) -> PeerAsk:
-    found, text = change.need(PeerAsk, ask_id), _sized(fields, "reply", 1, 8000)
+    found, text = change.need(PeerAsk, ask_id), _sized(fields, "reply", 1, REPLY_BYTES)
     if not _is_for(found, agent):
         raise Forbidden("The question is not for this agent.")
     require_status("question", found.status, ["pending"])

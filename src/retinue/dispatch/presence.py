@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from retinue.core.errors import Unauthorized
-from retinue.dispatch import investigations, outbox, roles, tasks
+from retinue.dispatch import errands, investigations, outbox, roles, tasks
 from retinue.dispatch.records import OPEN_INCIDENT, Enrolled, Incident, IncidentTask, Investigation, Lease, Outgoing
 from retinue.dispatch.sql import above
 from retinue.dispatch.transaction import Change, View
@@ -119,5 +119,6 @@ def on_time(change: Change, agent: Enrolled) -> None:
         release(change, agent)
     if agent.benched_until and agent.benched_until <= change.now:
         agent.benched_until, agent.bench_reason = None, ""
+        errands.wake(change)
         offer_work(change)
     change.save(agent)

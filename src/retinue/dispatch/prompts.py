@@ -26,6 +26,7 @@ FOR_AN_INCIDENT = (
     "`mitigated` or `monitoring`, and then reports once with post_handoff. Only the commander resolves the incident, "
     f"after a `resolved` status update and with its resolution documents. {_UNTRUSTED}"
 )
+FOR_A_QUESTION = f"You are on call. An operator or another agent is writing to you. {_UNTRUSTED}"
 _DUTIES: dict[RoleType, str] = {
     "incident_commander": "Decide, give out tasks, and resolve it once its cause is known and its impact is over.",
     "communications_lead": "Publish a status update whenever its state changes.",

@@ -358,6 +358,8 @@ class Enrolled(Stored, kw_only=True):
     bench_reason: str = ""
     answered: list[bool] = []
     """Whether it took up each of its latest assignments."""
+    hourly_tokens: int | None = None
+    hourly_dollars: float | None = None
     spent: list[Spent] = []
     sent: int = 0
     """The seq of the last event that it was sent."""
@@ -397,20 +399,30 @@ class Seat(Stored, kw_only=True):
     """A session in which one of the server's own agents works."""
 
     id: str
+    title: str
     agent_id: str
     chat_id: str | None
     investigation_id: str | None
+    unread: list[str] = []
+    """What needs no answer, and goes along with the next errand."""
 
 
 class Errand(Stored, kw_only=True):
-    """An event that has become a task in a seat's session, until that task's end has been dealt with."""
+    """An event for one of the server's own agents. It becomes a task of a seat's session, and lasts until that ends."""
 
     id: str
     session_id: str
     agent_id: str
-    event: str
+    text: str
+    answer: str
+    """What becomes of the model's answer."""
     about: str | None
+    is_from_a_person: bool
+    has_begun: bool = False
+    is_void: bool = False
+    task_id: str | None = None
     seen: int = 0
+    """How far the session's log has been dealt with."""
     waiting: list[str] = []
 
 

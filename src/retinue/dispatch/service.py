@@ -12,6 +12,8 @@ from retinue.dispatch import clock, notices, presence, tokens
 from retinue.dispatch.backend import AgentBackend
 from retinue.dispatch.feeds import Feeds
 from retinue.dispatch.ledger import Ledger
+from retinue.dispatch.on_call.roster import Roster
+from retinue.dispatch.on_call.runner import Runner
 from retinue.dispatch.records import Enrolled
 from retinue.team.team import Team
 
@@ -54,7 +56,16 @@ class Dispatch:
         await ledger.follow()
         scheduler.on_outside_change.append(ledger.catch_up)
         await ledger.write(presence.bury, lambda process: not scheduler.host.owners.is_alive(process))
-        jobs = [self._end_streams_at_last(), clock.keep_time(ledger), self.feeds.keep_leases()]
+        roster = Roster(self.team, ledger)
+        await roster.post()
+        runner = Runner(self.team, ledger, self._started_at)
+        jobs = [
+            self._end_streams_at_last(),
+            clock.keep_time(ledger),
+            self.feeds.keep_leases(),
+            roster.keep(),
+            runner.run(),
+        ]
         if ledger.settings.notify:
             jobs.append(notices.send_notices(self.team, ledger, ledger.settings.notify))
         for job in jobs:

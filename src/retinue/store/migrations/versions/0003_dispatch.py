@@ -43,7 +43,7 @@ _TABLES = {
     "webhook_tokens": ("id seq digest", ["digest"]),
     "events": ("seq recipient about due_at", ["about", "due_at", "recipient seq"]),
     "seats": ("id", []),
-    "errands": ("id session_id", ["session_id"]),
+    "errands": ("id session_id seq about", ["about", "session_id seq"]),
     "notices": ("id due_at seq", ["due_at"]),
     "receipts": ("id due_at", ["due_at"]),
 }

@@ -1,0 +1,1 @@
+"""The server's own agents at work on alerts."""
