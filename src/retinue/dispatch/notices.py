@@ -94,8 +94,9 @@ def _for_slack(notice: Notice, link: str) -> JsonObject:
     title, text = notice.title[:300], notice.text[:_SLACK_CHARS]
     opening = {"type": "mrkdwn", "text": f"<{_escaped(link)}|Open in Retinue>", "verbatim": True}
     parts = [*({"type": "plain_text", "text": part, "emoji": False} for part in (title, text) if part), opening]
+    plain = _escaped(f"{title}\n{text}").replace("@", "@\u200b")  # others with this format take a bare @channel
     return {
-        "text": f"{_escaped(title)}\n{_escaped(text)}\n<{_escaped(link)}|Open in Retinue>",
+        "text": f"{plain}\n<{_escaped(link)}|Open in Retinue>",
         "blocks": [{"type": "section", "text": part} for part in parts],
         "unfurl_links": False,
     }

@@ -76,8 +76,11 @@ def leave(change: Change, agent_id: str, lease: str, *, by_choice: bool) -> None
 
 
 def bury(change: Change, is_dead: Callable[[str], bool]) -> None:
-    """End the leases of processes that are no more."""
+    """As a server starts: end the leases of processes that are no more, and give those who are away time to return."""
     for agent in change.agents():
+        if agent.gone_at:
+            agent.gone_at = max(agent.gone_at, change.later(change.settings.away_timeout))
+            change.save(agent, quietly=True)
         for name, lease in list(agent.leases.items()):
             if lease.process and is_dead(lease.process):
                 leave(change, agent.id, name, by_choice=False)
