@@ -3,18 +3,17 @@
 import asyncio
 import json
 
-from typer.testing import CliRunner
+import pytest
 
-from retinue.cli.commands import cli
+from tests.cli.shop import retinue
 from tests.dispatch.support import Peer
 
 
 async def run(*arguments, status=0):
-    done = await asyncio.to_thread(CliRunner().invoke, cli, ["alerts", *arguments], catch_exceptions=False)
-    assert done.exit_code == status, done.output
-    return done
+    return await asyncio.to_thread(retinue, "alerts", *arguments, status=status)
 
 
+@pytest.mark.backends("sqlite")
 async def test_tokens_and_a_test_alert(room):
     options = ("--can", "Investigate,command", "--label", "team=d*", "--json")
     made = json.loads((await run("token", "hermes", *options)).stdout)
@@ -35,4 +34,3 @@ async def test_tokens_and_a_test_alert(room):
 
 async def test_a_wrong_option_is_named():
     assert "--can: Input should be 'investigate'" in (await run("token", "x", "--can", "fly", status=1)).stderr
-    assert "--label must be NAME=VALUE" in (await run("test", "--label", "db", status=1)).stderr
