@@ -32,11 +32,14 @@ class ContenderFailed(Exception):
 
 
 @contextmanager
-def child(python: Path, arguments: list[str], home: Path) -> Iterator[subprocess.Popen[str]]:
+def child(
+    python: Path, arguments: list[str], home: Path, variables: dict[str, str] | None = None
+) -> Iterator[subprocess.Popen[str]]:
     """A process that sees none of the user's keys, proxies or settings, and ends when its input closes."""
     home.mkdir(exist_ok=True)
     env = {name: os.environ[name] for name in _INHERITED if name in os.environ} | _NO_TELEMETRY
     env |= {"PYTHONPATH": str(ROOT)} | dict.fromkeys(("HOME", "USERPROFILE", "RETINUE_HOME"), str(home))
+    env |= variables or {}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([python, "-m", *arguments], cwd=home, env=env, text=True, bufsize=1, **pipes) as process:
         try:

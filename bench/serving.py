@@ -8,7 +8,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -39,10 +39,10 @@ async def _data(response: aiohttp.ClientResponse) -> AsyncIterator[dict]:
             yield json.loads(line[6:])
 
 
-async def ask_retinue(http: aiohttp.ClientSession) -> str:
+async def ask_retinue(http: aiohttp.ClientSession, task: str = TASK) -> str:
     async with http.post("/api/sessions", json={"agent": "bench"}) as response:
         path = f"/api/sessions/{(await response.json())['id']}/messages"
-    async with http.post(path, json={"content": TASK}, headers={"Accept": "text/event-stream"}) as response:
+    async with http.post(path, json={"content": task}, headers={"Accept": "text/event-stream"}) as response:
         return "".join([event["text"] async for event in _data(response) if event["type"] == "text.delta"])
 
 
@@ -85,10 +85,17 @@ class Server:
 
 
 @contextmanager
-def started(contender: Contender, model_url: str, folder: Path) -> Iterator[Server]:
+def started(
+    contender: Contender,
+    model_url: str,
+    folder: Path,
+    variables: dict[str, str] | None = None,
+    more: Sequence[str] = (),
+) -> Iterator[Server]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    with child(contender.python, [f"bench.servers.{contender.name}", model_url, str(port)], folder) as process:
+    arguments = [f"bench.servers.{contender.name}", model_url, str(port), *more]
+    with child(contender.python, arguments, folder, variables) as process:
         deadline = time.monotonic() + 120
         while process.poll() is None and time.monotonic() < deadline:
             with suppress(ConnectionRefusedError), socket.create_connection(("127.0.0.1", port)):

@@ -8,7 +8,7 @@ from bench.workload import API_KEY, INSTRUCTIONS, MODEL
 from retinue.cli import main
 
 report_when_asked()
-url, port = sys.argv[1:]
+url, port, *more = sys.argv[1:]
 config = {"providers": {"bench": {"api_base": url, "api_key": API_KEY}}, "title_generation": False}
 files = {
     "config.yaml": json.dumps(config | {"logging": {"level": "WARNING"}}),
@@ -19,5 +19,5 @@ for name, text in files.items():
     Path(name).parent.mkdir(exist_ok=True)
     Path(name).write_text(text)
 os.environ["RETINUE_TOKEN"] = TOKEN
-sys.argv[1:] = ["serve", "--port", port]
+sys.argv[1:] = ["serve", "--port", port, *more]
 main()

@@ -23,7 +23,7 @@ class Shelf:
     """The uploads folder. An upload is always written and read through there first, wherever it then goes."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self._folder = folder.resolve()  # in a container it is a link, to a folder that may not exist yet
 
     def paths_of(self, file_id: str) -> tuple[Path, Path]:
         """The file as it was sent, and the text taken from it. Only ids that Retinue made become paths."""

@@ -1,0 +1,147 @@
+"""Put tasks through three nodes amid faults, and check the log against a ledger of effects. Exits 1 on a violation."""
+
+import argparse
+import asyncio
+import json
+import random
+import sys
+import time
+from collections import Counter, defaultdict
+from contextlib import AsyncExitStack, suppress
+from itertools import cycle
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import aiohttp
+
+from retinue.store.rows import event_from
+from retinue.testing import ScriptedModel, serve
+from tests import services
+from tests.chaos import checker, shop
+from tests.chaos.cluster import LEASE, TOKEN, Faults, Node
+from tests.support import of_type
+
+PLANS = {
+    "all": ["kill_a_node", "freeze_a_node", "kill_postgres", "kill_temporal", "kill_a_node", "restart_a_node"],
+    "rolling": ["restart_a_node"],
+    "freezes": ["freeze_a_node"],
+}
+# Each fault comes in the middle of a wave of orders, so a slow machine goes through as many as a quick one.
+_WAVE = 25
+_WAVE_SECONDS = 6
+_SETTLING_SECONDS = 180
+
+
+class Customers:
+    """They send each request to any node, and again with the same key until it is answered."""
+
+    def __init__(self, http, nodes, chance):
+        self.acknowledged = {}
+        self._http, self._nodes, self._chance = http, nodes, chance
+
+    async def ask(self, method, path, body=None, key="-"):
+        while True:
+            with suppress(aiohttp.ClientError, TimeoutError):
+                url, headers = self._chance.choice(self._nodes).url + path, {"Idempotency-Key": key}
+                async with self._http.request(method, url, json=body, headers=headers) as response:
+                    if response.status != 503:
+                        assert response.ok or response.status == 409, f"{path}: {await response.text()}"
+                        return await response.json() if await response.read() else None
+            await asyncio.sleep(0.3)
+
+    async def order(self, number):
+        await asyncio.sleep(number % _WAVE / _WAVE * _WAVE_SECONDS)
+        session_id = (await self.ask("POST", "/api/sessions", {"agent": "clerk"}, f"session {number}"))["id"]
+        task = await self.ask("POST", f"/api/sessions/{session_id}/messages", {"content": str(number)}, "message")
+        self.acknowledged[str(number)] = session_id, task["task_id"]
+
+    async def approve(self):
+        """What is new, and nothing that may be a repeat."""
+        while True:
+            await asyncio.sleep(1)
+            for waiting in (await self.ask("GET", "/api/approvals"))["items"]:
+                path = f"/api/sessions/{waiting['session_id']}/calls/{waiting['call']['call_id']}"
+                await self.ask("POST", path, {"approve": not waiting["call"].get("doubt")})
+
+
+def write_files(folder, config, ledger_port, has_epoch_check):
+    tools = shop.TOOLS.format(port=ledger_port) + ("" if has_epoch_check else shop.WITHOUT_EPOCH_CHECK)
+    files = {"config.yaml": json.dumps(config), "agents/clerk.agent.md": shop.AGENT, "tools/shop.py": tools}
+    for name, text in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(text)
+
+
+async def run(options, folder, postgres, temporal):
+    ledger, url, made = shop.Ledger(), postgres.new_database(is_empty=True), Counter()
+    nodes, chance = [Node(folder, f"node-{number}") for number in range(3)], random.Random(options.seed)
+    async with AsyncExitStack() as stack:
+        model = stack.enter_context(serve(ScriptedModel(respond=shop.model)))
+        listener = await stack.enter_async_context(await asyncio.start_server(ledger.serve, "127.0.0.1", 0))
+        config = {
+            "providers": {"lab": {"api_base": model.url, "model_ids": ["scripted"]}},
+            "title_generation": False,
+            "database_url": url,
+            "temporal": {"address": temporal.address, "lease": LEASE},
+        }
+        write_files(folder, config, listener.sockets[0].getsockname()[1], not options.without_epoch_check)
+        for node in nodes:
+            stack.push_async_callback(node.end)
+        await asyncio.gather(*(node.start() for node in nodes))
+        http = aiohttp.ClientSession(headers={"Authorization": f"Bearer {TOKEN}"}, timeout=aiohttp.ClientTimeout(5))
+        customers = Customers(await stack.enter_async_context(http), nodes, random.Random(options.seed))
+        approving = asyncio.create_task(customers.approve())
+        stack.callback(approving.cancel)
+
+        faults, plan = Faults(nodes, postgres, temporal, chance), PLANS[options.faults]
+        for start, fault in zip(range(0, options.tasks, _WAVE), cycle(chance.sample(plan, len(plan)))):
+            wave = asyncio.gather(*map(customers.order, range(options.tasks)[start : start + _WAVE]))
+            await asyncio.sleep(_WAVE_SECONDS / 2)
+            print(f"{len(customers.acknowledged):4} acknowledged: {fault.replace('_', ' ')}", file=sys.stderr)
+            await getattr(faults, fault)()
+            made[fault.replace("_", " ")] += 1
+            await wave
+        deadline = time.monotonic() + _SETTLING_SECONDS
+        while time.monotonic() < deadline and postgres.sql("SELECT 1 FROM tasks WHERE last_seq IS NULL LIMIT 1", url):
+            await asyncio.wait([approving], timeout=1)
+    logs = defaultdict(list)
+    for root_id, *row in postgres.sql("SELECT root_id, version, payload FROM events ORDER BY root_id, seq", url):
+        logs[root_id].append(event_from(*row))
+    return customers.acknowledged, logs, ledger.effects, made
+
+
+def report(options, folder, acknowledged, logs, effects, made):
+    events = [event for log in logs.values() for event in log]
+    found = list(checker.violations(acknowledged, logs, effects))
+    found += checker.disturbances(logs) if options.faults == "rolling" else []
+    for log in folder.glob("*.log"):
+        found += [f"{log.name}: Traceback{part[:1500]}" for part in log.read_text().split("Traceback")[1:2]]
+    print(f"Seed {options.seed}. Faults: {dict(made)}")
+    print(f"{len(acknowledged)} acknowledged: {dict(Counter(end.status for end in of_type(events, 'task.finished')))}")
+    print(
+        f"{len(effects)} effects, {sum(each.after_crash for each in of_type(events, 'task.resumed'))} takeovers after "
+        f"a crash, {sum(each.outcome_unknown for each in of_type(events, 'tool.result'))} calls reported as cut off"
+    )
+    print("\n".join([*found[:20], f"{len(found)} violations"]))
+    return 1 if found else 0
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="make chaos ARGS=", description=__doc__)
+    parser.add_argument("--seed", type=int, default=1, help="it chooses the faults, their victims and their lengths")
+    parser.add_argument("--tasks", type=int, default=500)
+    parser.add_argument("--faults", choices=PLANS, default="all", help="rolling also allows no failed or cut-off work")
+    parser.add_argument("--without-epoch-check", action="store_true", help="to see that the checker can fail")
+    options = parser.parse_args()
+    try:
+        postgres, temporal = services.Postgres(), services.Temporal(is_durable=True)
+    except services.Missing as error:
+        sys.exit(str(error))
+    with postgres, temporal, TemporaryDirectory(prefix="retinue-chaos-") as name:
+        longest = options.tasks / _WAVE * 60 + 2 * _SETTLING_SECONDS
+        outcome = asyncio.run(asyncio.wait_for(run(options, Path(name), postgres, temporal), longest))
+        return report(options, Path(name), *outcome)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
