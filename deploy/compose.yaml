@@ -56,7 +56,7 @@ services:
   temporal:
     image: temporalio/temporal:1.7.0
     restart: unless-stopped
-    command: [server, start-dev, --ip, 0.0.0.0, --headless, --db-filename, /home/temporal/temporal.db]
+    command: server start-dev --ip 0.0.0.0 --headless --db-filename /home/temporal/temporal.db --sqlite-pragma journal_mode=wal
     volumes:
       - temporal:/home/temporal
     healthcheck:

@@ -12,6 +12,7 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
+_UNSYNCED = ["--sqlite-pragma", "journal_mode=wal", "--sqlite-pragma", "synchronous=off"]
 SECRET_KEY = "b25seSB0ZXN0cyBoYXZlIHRoaXMgMzItYnl0ZSBrZXk="
 
 
@@ -185,7 +186,7 @@ class Temporal:
 
     def start(self):
         command = [self._program, "server", "start-dev", "--ip", "127.0.0.1", "--port", str(self._port), "--headless"]
-        command += ["--db-filename", f"{self._folder}/db"] if self._is_durable else []
+        command += ["--db-filename", f"{self._folder}/db", *_UNSYNCED] if self._is_durable else []
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "env": os.environ | {"HOME": self._folder}}
         self.process = subprocess.Popen(command, **quiet)
         health = [self._program, "operator", "cluster", "health", "--address", self.address]

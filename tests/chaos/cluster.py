@@ -12,7 +12,7 @@ import aiohttp
 from tests import services
 
 TOKEN = "a-token-for-the-chaos-run"
-LEASE = 4.0
+LEASE = 5.0
 
 
 class Node:

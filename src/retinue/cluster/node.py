@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import timedelta
 
 from temporalio.client import Client
-from temporalio.service import RPCError
+from temporalio.service import RPCError, RPCStatusCode
 from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRunner, Worker
 
 from retinue import __version__
@@ -24,7 +24,7 @@ logger = logging.getLogger("retinue")
 _SWEEP_SECONDS = 5.0
 _THOROUGH_SWEEP_SECONDS = 300.0
 _RECONNECT_SECONDS = 1.0
-_WAKES_AT_ONCE = 32
+_WAKES_AT_ONCE = 8
 
 
 class Node:
@@ -100,39 +100,59 @@ class Node:
 
     def _start_waker(self) -> None:
         self._wakers = {waker for waker in self._wakers if not waker.done()}
-        if self._client and self._to_wake and len(self._wakers) < _WAKES_AT_ONCE:
+        if self._client and self._to_wake and len(self._wakers) < (1 if self._is_away else _WAKES_AT_ONCE):
             self._wakers.add(asyncio.create_task(self._send_wakes(self._client)))
 
     async def _send_wakes(self, client: Client) -> None:
+        """While Temporal is away or behind, one of these keeps trying, so that it isn't buried as it returns."""
         while self._to_wake:
             del self._to_wake[session_id := next(iter(self._to_wake))]
-            try:
-                await client.start_workflow(
-                    WORKFLOW,
-                    args=[session_id, self._settings.lease],
-                    id=f"{self._queue}/{session_id}",
-                    task_queue=self._queue,
-                    start_signal=WAKE,
-                    rpc_timeout=connecting.PATIENCE,
-                )
-            except RPCError as error:
-                self._note_absence(error)
-                self._swept.pop(session_id, None)
-            else:
-                self._note_absence(None)
+            if await self._signal(client, session_id):
+                self._start_waker()
+                continue
+            self._to_wake[session_id] = None
+            if self._is_leaving.is_set() or sum(not waker.done() for waker in self._wakers) > 1:
+                return
+            await asyncio.sleep(_RECONNECT_SECONDS)
+
+    async def _signal(self, client: Client, session_id: str) -> bool:
+        """False if it is worth trying again."""
+        try:
+            await client.start_workflow(
+                WORKFLOW,
+                args=[session_id, self._settings.lease],
+                id=f"{self._queue}/{session_id}",
+                task_queue=self._queue,
+                start_signal=WAKE,
+                rpc_timeout=connecting.PATIENCE,
+            )
+        except RPCError as error:
+            if error.status == RPCStatusCode.INVALID_ARGUMENT:  # such as a workflow that has had too many signals
+                logger.warning("Session %s: Temporal refused its wake-up. %.300s", session_id, error)
+                return True
+            self._note_absence(error)
+            return False
+        self._note_absence(None)
+        return True
 
     async def _sweep(self) -> None:
         """A node can die between a commit and its wake-up, and a terminal's commits have none."""
         store = self._team.tables.store
         while True:
             with suppress(RetinueError):  # a broken database shows at the next write
-                if self._client and await store.is_turn("wake-ups", _SWEEP_SECONDS):
-                    is_thorough = await store.is_turn("workflows", _THOROUGH_SWEEP_SECONDS)
-                    before, self._swept = self._swept, await store.read(placements.neglected, is_thorough)
-                    for session_id, seq in self._swept.items():
-                        if is_thorough or before.get(session_id) != seq:  # else it only waits for a free worker
-                            self.wake(session_id)
+                if self._client and not self._to_wake and await store.is_turn("wake-ups", _SWEEP_SECONDS):
+                    await self._wake_the_neglected(self._client)
             await asyncio.sleep(_SWEEP_SECONDS)
+
+    async def _wake_the_neglected(self, client: Client) -> None:
+        """One at a time, and each once. Most only wait for a free worker, and a backlog must not feed itself."""
+        store = self._team.tables.store
+        is_thorough = await store.is_turn("workflows", _THOROUGH_SWEEP_SECONDS)
+        neglected = await store.read(placements.neglected, is_thorough)
+        self._swept = {key: seq for key, seq in self._swept.items() if neglected.get(key) == seq and not is_thorough}
+        for session_id, seq in neglected.items():
+            if session_id not in self._swept and await self._signal(client, session_id):
+                self._swept[session_id] = seq
 
     async def _work(self) -> None:
         while not self._is_leaving.is_set():
