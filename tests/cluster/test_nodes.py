@@ -15,6 +15,7 @@ from retinue.server import serving
 from retinue.store import placements
 from retinue.testing import call
 from tests import services
+from tests.cli.shop import retinue
 from tests.server.harness import first, write
 from tests.support import of_type
 
@@ -197,3 +198,10 @@ async def test_temporal_is_reached_over_mutual_tls_with_an_api_key(stopped_site,
         site.play("Hello")
         assert (await site.owner.run(await site.owner.session({"name": "a"})))["output"] == "Hello"
         await site.stop()
+
+
+async def test_the_doctor_asks_temporal():
+    report = await asyncio.to_thread(retinue, "doctor", status=1)  # there is no provider
+
+    assert "has the namespace default" in report.stdout
+    assert "PostgreSQL at 127.0.0.1" in report.stdout

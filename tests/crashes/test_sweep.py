@@ -47,7 +47,18 @@ def empty(backend, request):
 
 
 @pytest.mark.timeout(600)
-@pytest.mark.parametrize(("program", "protocol"), [(shop, "openai"), (shop, "anthropic"), (errand, "openai")])
+@pytest.mark.backends()
+@pytest.mark.parametrize(
+    ("program", "protocol", "backend"),
+    [
+        (shop, "openai", "sqlite"),
+        (shop, "anthropic", "sqlite"),
+        (errand, "openai", "sqlite"),
+        (shop, "openai", "postgres"),
+        (errand, "openai", "postgres"),
+    ],
+    indirect=["backend"],
+)
 def test_a_kill_at_any_point_loses_nothing_and_repeats_nothing(program, protocol, tmp_path, monkeypatch, empty):
     kills = Counter()
     # The endpoint refuses any history that the vendors would, which fails the task.

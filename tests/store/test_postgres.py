@@ -3,6 +3,7 @@
 import asyncio
 import os
 import sys
+from contextlib import aclosing
 from functools import partial
 
 import pytest
@@ -13,6 +14,7 @@ from msgspec.structs import replace
 from retinue import Agent, Retinue
 from retinue.core.errors import ConfigError, NotFound, StorageError
 from retinue.store import queries, schema
+from retinue.store.database import DatabaseAway
 from retinue.store.opening import open_store
 from retinue.store.postgres.database import PostgresDatabase
 from retinue.team.team import open_team
@@ -221,3 +223,24 @@ async def test_a_commit_whose_answer_is_lost_is_not_made_again(app, monkeypatch)
         assert (await session.run("Next")).output == "Next"
         check_log(events := await session.events())
         assert [event.content for event in of_type(events, "user.message")] == ["Once", "Next"]
+
+
+async def test_a_notice_is_not_lost_if_the_read_that_it_calls_for_fails(app, monkeypatch):
+    session = await app.create_session(ECHO)
+    await session.run("One")
+    store = (await app._engine.opened()).store
+    plain, failures = store.read, [DatabaseAway("Too many clients.")]
+
+    async def read(*arguments):
+        if failures:
+            raise failures.pop()
+        return await plain(*arguments)
+
+    async with Retinue({}) as other, aclosing(session.watch()) as events:
+        same = await other.session(session.id, agent=ECHO)
+        while (await anext(events)).type != "task.finished":
+            pass
+        monkeypatch.setattr(store, "read", read)
+        await same.clear()  # a single commit, and so a single notice
+
+        assert ((await anext(events)).type, failures) == ("session.cleared", [])

@@ -13,10 +13,12 @@ from retinue.cli import exits
 from retinue.cli.terminal import Style, Terminal
 from retinue.config.files import shown
 from retinue.config.loader import load_settings
+from retinue.config.sections import TemporalSettings
 from retinue.core.errors import ConfigError, NoProvider, RetinueError, StorageError
 from retinue.runtime.binding import bind
 from retinue.runtime.engine import Engine
 from retinue.runtime.toolsets import check
+from retinue.store.opening import needs_cluster_extra
 from retinue.tools.toolset import Toolset
 
 State = Literal["ok", "warning", "failed"]
@@ -74,6 +76,7 @@ async def _findings(config: str | None) -> list[Finding]:
         files = ", ".join(shown(path) for path in engine.settings.read_from if path.exists()) or "no file"
         tests: list[_Test] = [
             ("database", partial(_database, engine)),
+            *([("temporal", partial(_temporal, engine.settings.temporal))] if engine.settings.temporal else []),
             *_providers(engine),
             *_toolsets(engine),
             *_agents(engine),
@@ -92,6 +95,18 @@ async def _database(engine: Engine) -> str:
         raise StorageError(f"{path} is damaged ({verdict}). Restore it from a backup.")
     await store.release_tasks()  # it has none, so this only shows that it can write
     return f"{path} is sound and can be written."
+
+
+async def _temporal(settings: TemporalSettings) -> str:
+    try:
+        from retinue.cluster.connecting import connect
+    except ImportError as error:
+        raise needs_cluster_extra("temporal", error) from None
+    try:
+        await connect(settings)
+    except ConnectionError as error:
+        raise ConfigError(f"Can't reach Temporal at {settings.address}: {error!s:.300}") from None
+    return f"{settings.address} answers, and has the namespace {settings.namespace}."
 
 
 def _providers(engine: Engine) -> list[_Test]:

@@ -21,6 +21,7 @@ from retinue.store.owners import Owners
 from retinue.store.store import Store
 
 _CLEAN_UP_SECONDS = 2
+_RETRY_SECONDS = 0.5
 
 
 class Scheduler:
@@ -85,16 +86,22 @@ class Scheduler:
     async def _catch_up(self) -> None:
         try:
             while self._behind:
-                supervisors = {root_id: found for root_id in self._behind if (found := self._open.get(root_id))}
-                self._behind.clear()
-                if len(supervisors) > 1:
-                    last_seqs = await self.store.read(queries.last_seqs, list(supervisors))
-                    supervisors = {key: each for key, each in supervisors.items() if last_seqs.get(key) != each.log.seq}
-                await asyncio.gather(*map(_refresh, supervisors.values()))
+                behind, self._behind = self._behind, set()
+                try:
+                    await self._refresh_all({root_id: found for root_id in behind if (found := self.find(root_id))})
+                except DatabaseAway:  # no other notice of these may come
+                    self._behind |= behind
+                    await asyncio.sleep(_RETRY_SECONDS)
         except RetinueError:
             pass  # a broken database shows at the next write
         finally:
             self._is_catching_up = False
+
+    async def _refresh_all(self, supervisors: dict[str, Supervisor]) -> None:
+        if len(supervisors) > 1:
+            last_seqs = await self.store.read(queries.last_seqs, list(supervisors))
+            supervisors = {key: each for key, each in supervisors.items() if last_seqs.get(key) != each.log.seq}
+        await asyncio.gather(*map(_refresh, supervisors.values()))
 
     async def stop_running(self) -> None:
         """Stop the tasks that are at work here, and those queued behind them."""
@@ -139,6 +146,6 @@ async def _refresh(supervisor: Supervisor) -> None:
     try:
         await supervisor.log.refresh()
     except DatabaseAway:
-        pass  # running tools carry on, and its return brings every log up to date
+        raise  # giving up would cut running tools off
     except RetinueError as error:
         supervisor.give_up(error)

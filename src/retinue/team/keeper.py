@@ -72,7 +72,7 @@ class Keeper:
         owners = self._scheduler.host.owners
         self._team.agents.notice_edits()
         is_settled = True
-        is_cluster = self._scheduler.host.wake is not None  # where Temporal says who takes a session up
+        is_cluster = self._team.settings.temporal is not None  # where Temporal says who takes a session up
         served = [] if is_cluster else await self._scheduler.store.read(queries.served_sessions)
         living = {owner for owner in {owner for _, owner in served} if await owners.lives(owner)}
         for session_id, owner in served:
