@@ -16,7 +16,7 @@ DEV := .venv-dev/$(BIN)
 COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate $(ARGS)
 LOCK_INPUTS := $(wildcard requirements/*.in)
 
-.PHONY: run test lint test-real bench bench-server bench-endurance bench-chat bench-ui bench-cluster chaos lock env-run env-cluster env-dev env-node env-web web-types mcp-conformance toolkit-conformance $(LOCK_INPUTS)
+.PHONY: run test lint test-real bench bench-server bench-endurance bench-chat bench-alerts bench-ui bench-cluster chaos lock env-run env-cluster env-dev env-node env-web web-types mcp-conformance toolkit-conformance $(LOCK_INPUTS)
 
 # With this, choosing a local model installs its packages.
 run: export RETINUE_LOCAL_LOCK := $(CURDIR)/requirements/local.txt
@@ -66,6 +66,9 @@ bench-cluster: env-dev
 
 chaos: env-dev
 	@$(DEV)/python -m tests.chaos $(ARGS)
+
+bench-alerts: env-$(RUN_ENV)
+	@$(RUN)/python -m bench.alerts $(ARGS)
 
 bench-chat: env-$(RUN_ENV)
 	@$(RUN)/python -m bench.chat $(ARGS)
