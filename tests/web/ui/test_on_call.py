@@ -1,0 +1,22 @@
+from tests.dispatch.conftest import hook  # noqa: F401
+from tests.dispatch.test_alertmanager import from_alert_to_resolution
+from tests.web.ui.browser import PHONE, chromium
+
+
+async def test_an_engineer_follows_the_link_on_a_phone_and_approves_after_a_restart(hook):  # noqa: F811
+    async def approve(owner, notice):
+        async with chromium() as browser:
+            link = (await owner.ok("POST", "/api/users/owner/link"))["url"]
+            ui = await browser.open(link, viewport=PHONE, has_touch=True, is_mobile=True)
+            await ui.at("/alerts/investigations")
+            await ui.sees("Needs approval")
+            await ui.click("DoubleCharge")
+            await ui.sees("Run refund?")
+            await ui.look("investigation-approval")
+            await ui.at(notice["url"])
+            await ui.sees("Run refund?")
+            await ui.look("on-call-chat")
+            await ui.click("Approve")
+            await ui.sees("Refunded")
+
+    await from_alert_to_resolution(hook, approve)
