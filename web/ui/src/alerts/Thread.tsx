@@ -72,7 +72,7 @@ function Post({ post: { kind, author, text, created_at, edited } }: { post: Sche
   if (kind === "action") {
     return (
       <p className="hint aside">
-        {text} {when}
+        {text.replace(/\.$/, "")} · {when}
       </p>
     );
   }
