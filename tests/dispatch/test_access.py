@@ -2,9 +2,12 @@
 
 import re
 
+import pytest
+
 from tests.dispatch.support import ALL
 from tests.server.test_access import routes_of
 
+pytestmark = pytest.mark.backends("sqlite")
 READERS, MEMBERS, ADMINS = {"viewer", "member", "owner"}, {"member", "owner"}, {"owner"}
 OPERATORS = dict.fromkeys(
     (

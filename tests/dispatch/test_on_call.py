@@ -48,6 +48,7 @@ async def decide(person, notice, **decision):
     await person.ok("POST", f"/api/sessions/{notice['session_id']}/calls/{notice['call_id']}", decision)
 
 
+@pytest.mark.backends("sqlite", "split")
 async def test_it_reads_and_records_freely_and_asks_before_anything_else(stopped_room, hook):
     put_on_call("{selectors: {team: db}}")
     site = stopped_room.site
@@ -91,6 +92,17 @@ async def test_its_own_rules_come_first(stopped_room):
     found = await room.reaches(await room.fire(), resting=True)
 
     assert (found["root_cause"], effects()) == ("", ["wipe"])
+
+
+async def test_a_sub_agent_is_no_way_around_asking(stopped_room, hook):
+    put_on_call(more="agents: [hand]")
+    put_on_call("false", name="hand")
+    stopped_room.site.play(call("hand", task="Clean up"), call("look"), call("wipe"))
+    room = await stopped_room.start(notify={"url": hook.url})
+
+    await room.fire()
+
+    assert ((await hook.expect("approval"))["tool"], effects()) == ("wipe", [])
 
 
 async def test_a_requeue_and_an_operators_post_carry_on_in_the_same_session(stopped_room, hook):

@@ -7,6 +7,7 @@ import pytest
 from retinue.alga.tools import OPS
 from tests.dispatch.support import ALL, DOCUMENTS
 
+pytestmark = pytest.mark.backends("sqlite")  # the rules are the same on any database
 ALERT_STATES = ("pending", "assigned", "investigating", "paused", "complete", "cancelled", "promoted")
 OPEN = ("detected", "triaging", "active", "mitigated")
 INCIDENT_STATES = (*OPEN, "resolved", "closed", "cancelled")

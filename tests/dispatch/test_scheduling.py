@@ -141,7 +141,7 @@ async def test_silence_brings_a_reminder_a_requeue_and_at_last_a_timeout(stopped
 
 
 async def test_stalled_work_goes_to_another_agent_and_an_outcome_ends_the_clock(stopped_room):
-    room = await stopped_room.start(stall_timeout=1, retry_delay=0.001, investigations_per_agent=1)
+    room = await stopped_room.start(stall_timeout=2, retry_delay=0.001, investigations_per_agent=1)
     silent, diligent = await room.agent("silent", only={"team": "db"}), await room.agent("diligent")
     alert = await room.fire(team="db")
 

@@ -66,7 +66,8 @@ class Dispatch:
             roster.keep(),
             runner.run(),
         ]
-        if ledger.settings.notify:
+        server = self.team.settings.server
+        if ledger.settings.notify and (server.public_url or server.role != "worker"):  # or its links would lead nowhere
             jobs.append(notices.send_notices(self.team, ledger, ledger.settings.notify))
         for job in jobs:
             scheduler.host.spawn(job)
