@@ -144,6 +144,19 @@ async def test_work_that_is_taken_away_stops_waiting(stopped_room, hook):
     assert effects() == []
 
 
+async def test_a_remedy_for_what_has_healed_is_denied(stopped_room, hook):
+    put_on_call()
+    model = stopped_room.site.play(call("wipe"), "It has healed")
+    room = await stopped_room.start(notify={"url": hook.url})
+    await room.fire("disk")
+    await hook.expect("approval")
+
+    await room.fire("disk", "resolved")
+
+    assert ((await hook.expect("finding"))["text"], effects()) == ("It has healed", [])
+    assert "has been resolved meanwhile" in str(model.requests[1].messages[-1])
+
+
 async def test_the_budgets_of_an_investigation_and_of_an_hour(stopped_room, hook):
     put_on_call("{hourly_budget: {tokens: 150}}", more="session_budget: {tokens: 100}")
     costly = reply(calls=[call("look")], usage=Usage(input_tokens=200))

@@ -48,6 +48,8 @@ def take(change: Change, agent: Enrolled, name: str, about: str | None, event: J
     shape, brief_of = _BRIEFS[name]
     brief = brief_of(shape.model_validate(event))
     seat = _seat(change, agent, brief, change.get(Investigation, brief.investigation_id or about))
+    if name == "alert_auto_resolved" and change.need(Investigation, brief.investigation_id).status == "complete":
+        _call_off(change, seat.id)
     is_from_a_person = event.get("sender_type") == "user"
     is_a_storm = event.get("alert_count", 0) > _RELATED_ALERTS_ANSWERED
     if (brief.answer == "none" and not is_from_a_person) or is_a_storm:
@@ -83,6 +85,15 @@ def withdraw(change: Change, about: str) -> None:
     for errand in change.find(Errand, about=about):
         if not errand.has_begun:
             change.remove(errand)
+
+
+def _call_off(change: Change, session_id: str) -> None:
+    """Nobody is to approve a remedy for what has healed."""
+    for errand in change.find(Errand, session_id=session_id):
+        if errand.waiting:
+            errand.needless = list(errand.waiting)
+            change.save(errand)
+            wake(change, session_id)
 
 
 def _abort(change: Change, session_id: str) -> None:

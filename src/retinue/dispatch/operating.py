@@ -44,7 +44,7 @@ def on_investigation(
             investigations.pause(change, investigation, actor, reason)
         case "cancel":
             investigations.cancel(change, investigation, actor, reason)
-        case "assign":
+        case "assign" if to is None or to != investigation.holder:
             investigations.hand_to(change, investigation, to, actor)
         case "requeue":
             require_status("investigation", investigation.status, r.HELD)

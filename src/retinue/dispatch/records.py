@@ -424,6 +424,8 @@ class Errand(Stored, kw_only=True):
     seen: int = 0
     """How far the session's log has been dealt with."""
     waiting: list[str] = []
+    needless: list[str] = []
+    """The calls that were waiting when the alerts were resolved."""
 
 
 class Notice(Stored, kw_only=True):

@@ -4,7 +4,7 @@ import asyncio
 import itertools
 import logging
 import time
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from datetime import datetime
 from typing import Any, get_args
 
@@ -16,7 +16,7 @@ from retinue.alga.tools import ACTIONS
 from retinue.alga.toolset import AlgaToolset, on_duty
 from retinue.config.dispatch import Capability, OnCall
 from retinue.core import events as e
-from retinue.core.errors import Closed, RetinueError, StorageError, ToolError, TooMany
+from retinue.core.errors import Closed, Conflict, RetinueError, StorageError, ToolError, TooMany
 from retinue.core.jsontext import JsonObject
 from retinue.dispatch import chats, prompts
 from retinue.dispatch.backend import AgentBackend
@@ -29,7 +29,7 @@ from retinue.dispatch.records import Enrolled, Errand, Seat
 from retinue.dispatch.sql import above
 from retinue.dispatch.threads import direct_chat
 from retinue.dispatch.transaction import View
-from retinue.session import Task
+from retinue.session import Session, Task
 from retinue.team.team import Team
 from retinue.team.tokens import Caller
 from retinue.tools.base import ToolContext
@@ -117,8 +117,8 @@ class Runner:
 
     async def _run(self, errand: Errand, seat: Seat, agent: Enrolled) -> None:
         try:
-            task = await self._task(errand, seat, agent)
-            stopping = self._team.scheduler.host.spawn(self._stop_if_void(errand, task))
+            session, task = await self._task(errand, seat, agent)
+            stopping = self._team.scheduler.host.spawn(self._heed(errand, session, task))
             try:
                 end = await self._follow(errand, seat, agent, task)
             finally:
@@ -129,11 +129,12 @@ class Runner:
             end = e.TaskFinished(status="failed", error=self._team.engine.mask(str(error)))
         await self._ledger.write(progress.finish, errand.id, end)
 
-    async def _task(self, errand: Errand, seat: Seat, agent: Enrolled) -> Task:
+    async def _task(self, errand: Errand, seat: Seat, agent: Enrolled) -> tuple[Session, Task]:
         team = self._team
         desk = team.desk(Caller.of(await team.owner()), "alga", errand.id)
         if errand.task_id:
-            return (await desk.session(seat.id)).task(errand.task_id)
+            session = await desk.session(seat.id)
+            return session, session.task(errand.task_id)
         team.agents.notice_edits()
         changes, duty = self._changes(seat, agent)
         session = await desk.create_session(agent.name, changes, title=seat.title[:200], session_id=seat.id)
@@ -143,7 +144,7 @@ class Runner:
             await session.share(duty.shared_with)
         task = await session.start(errand.text)
         await self._ledger.write(progress.note_task, errand.id, task.id)
-        return task
+        return session, task
 
     def _changes(self, seat: Seat, enrolled: Enrolled) -> tuple[JsonObject, OnCall]:
         written = self._team.engine.catalog.agent(enrolled.name, seat.id)
@@ -162,13 +163,17 @@ class Runner:
         }
         return changes, duty_of(agent) or OnCall(shared_with=[])
 
-    async def _stop_if_void(self, errand: Errand, task: Task) -> None:
+    async def _heed(self, errand: Errand, session: Session, task: Task) -> None:
+        """Stop the task, or deny its calls, as what it is about changes."""
         nudge = self._nudges[errand.session_id]
         while True:
             nudge.clear()
             try:
                 if (now := await self._ledger.read(View.get, Errand, errand.id)) and now.is_void:
                     return await task.stop()
+                for call_id in now.needless if now else ():
+                    with suppress(Conflict):  # it has been decided
+                        await session.deny(call_id, "The alert has been resolved meanwhile.")
                 await nudge.wait()
             except RetinueError:
                 await asyncio.sleep(RETRY_SECONDS)
