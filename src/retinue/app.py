@@ -31,9 +31,9 @@ from retinue.runtime.files import read_upload
 from retinue.runtime.link import LocalLink, checked_limit, checked_title
 from retinue.runtime.scheduler import Scheduler
 from retinue.runtime.supervisor import Supervisor
-from retinue.runtime.toolsets import check
 from retinue.session import Session
 from retinue.store import queries
+from retinue.tools.checking import check
 from retinue.tools.toolset import Toolset
 
 Config = str | PathLike[str] | Mapping[str, Any] | Settings | None

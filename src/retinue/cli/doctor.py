@@ -17,8 +17,8 @@ from retinue.config.sections import TemporalSettings
 from retinue.core.errors import ConfigError, NoProvider, RetinueError, StorageError
 from retinue.runtime.binding import bind
 from retinue.runtime.engine import Engine
-from retinue.runtime.toolsets import check
 from retinue.store.opening import needs_cluster_extra
+from retinue.tools.checking import check
 from retinue.tools.toolset import Toolset
 
 State = Literal["ok", "warning", "failed"]

@@ -24,7 +24,7 @@ from retinue.core.messages import ToolSpec
 from retinue.core.records import Decision
 from retinue.models.by_hand import BY_HAND, message_for
 from retinue.runtime.engine import Engine
-from retinue.runtime.toolsets import check
+from retinue.tools.checking import check
 from retinue.tools.toolset import Toolset
 
 

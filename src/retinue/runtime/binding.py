@@ -19,11 +19,11 @@ from retinue.core.skill import Skill
 from retinue.runtime import own_tools
 from retinue.runtime.resources import Resources
 from retinue.runtime.skills import skill_list
-from retinue.runtime.toolsets import Selection
 from retinue.tools.base import Tool
 from retinue.tools.function import as_tool
 from retinue.tools.output import OutputType
 from retinue.tools.results import describe_failure
+from retinue.tools.selection import Selection
 from retinue.tools.toolset import is_toolset
 
 logger = logging.getLogger("retinue")

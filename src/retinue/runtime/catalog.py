@@ -23,8 +23,9 @@ from retinue.core.secrets import Masker
 from retinue.core.skill import Skill
 from retinue.models import Models
 from retinue.runtime.platform_agents import PlatformAgents
-from retinue.runtime.toolsets import Selection, Toolsets
+from retinue.runtime.toolsets import Toolsets
 from retinue.tools.folders import blame, load_modules
+from retinue.tools.selection import Selection
 from retinue.tools.toolset import Toolset
 
 if TYPE_CHECKING:

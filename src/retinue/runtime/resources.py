@@ -7,7 +7,7 @@ from retinue.core.agent import Agent
 from retinue.core.messages import Model
 from retinue.core.secrets import Masker
 from retinue.core.skill import Skill
-from retinue.runtime.toolsets import Selection
+from retinue.tools.selection import Selection
 from retinue.tools.toolset import Toolset
 
 

@@ -2,9 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from collections.abc import Iterator
 from functools import cached_property, partial
 from pathlib import Path
 from types import ModuleType
@@ -17,13 +15,13 @@ from retinue.config.settings import Settings
 from retinue.config.tool_files import DESCRIBED, ToolFile
 from retinue.core.errors import ConfigError, RetinueError, suggest
 from retinue.core.secrets import Masker
-from retinue.core.served import Check, ToolkitInfo
+from retinue.core.served import ToolkitInfo
 from retinue.toolkits.registry import LazyToolkit, Registry, toolkits_in
 from retinue.tools import mcp
 from retinue.tools.base import Tool
 from retinue.tools.builtin import BuiltIn, built_in_toolsets
 from retinue.tools.folders import load_modules, tools_in, toolsets_in
-from retinue.tools.results import describe_failure
+from retinue.tools.selection import Selection
 from retinue.tools.toolset import FixedToolset, Toolset, safe_name
 
 if TYPE_CHECKING:
@@ -33,31 +31,6 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger("retinue")
 T = TypeVar("T")
-_NOTE_CHARS = 4000
-_CHECK_SECONDS = 45
-
-
-@dataclass(frozen=True, slots=True)
-class Selection:
-    toolset: Toolset
-    pattern: str = "*"
-
-    async def tools(self) -> Sequence[Tool]:
-        offered = await self.toolset.tools()
-        if self.pattern == "*":
-            return offered
-        if chosen := [tool for tool in offered if fnmatchcase(tool.spec.name, self.pattern)]:
-            return chosen
-        raise ConfigError(
-            f"None of them matches '{self.pattern}'.{suggest(self.pattern, (t.spec.name for t in offered))}"
-        )
-
-    def note(self) -> str:
-        """What its source has to tell the model, if anything. Ask after `tools`."""
-        text = getattr(self.toolset, "instructions", None)
-        if not (isinstance(text, str) and text.strip()):
-            return ""
-        return f"The source of the {self.toolset.name} tools says this about them:\n{text.strip()[:_NOTE_CHARS]}"
 
 
 class Toolsets:
@@ -248,17 +221,3 @@ def _is_description(key: str, value: object) -> bool:
 def _without_settings(kind: "type[Toolkit]", path: Path) -> "Toolkit":
     source = f"{path} needs a config beside it, with `type: {kind.type}` and its settings"
     return kind._from_document(kind.type, Document(source))
-
-
-async def check(toolset: Toolset, mask: Masker) -> Check:
-    """A toolkit's own check. Any other source is asked for its tools."""
-    try:
-        async with asyncio.timeout(_CHECK_SECONDS):
-            own = getattr(toolset, "check", None)
-            detail = await own() if own else f"It has {len(await toolset.tools())} tools."
-    except TimeoutError:
-        return Check(ok=False, detail=f"It gave no answer within {_CHECK_SECONDS} seconds.")
-    except Exception as error:
-        detail = str(error) if isinstance(error, RetinueError) else describe_failure(error)
-        return Check(ok=False, detail=mask(getattr(toolset, "_mask", mask)(detail)))
-    return Check(ok=True, detail=mask(detail))

@@ -9,10 +9,10 @@ from retinue.core.agent import Agent, Rule
 from retinue.core.errors import Forbidden
 from retinue.core.jsontext import JsonObject
 from retinue.core.served import User
-from retinue.runtime.toolsets import Selection
 from retinue.team.spec import family
 from retinue.team.users import Users
 from retinue.tools.base import Tool
+from retinue.tools.selection import Selection
 from retinue.tools.toolset import Toolset, safe_name
 
 _WILDCARD = re.compile(r"[*?\[\]]")

@@ -6,10 +6,10 @@ from retinue import __version__
 from retinue.core.errors import Forbidden, NotFound, RetinueError
 from retinue.core.jsontext import JsonObject
 from retinue.core.served import Check, McpLogin, ModelList, ServerInfo, SkillInfo, ToolsetInfo, User
-from retinue.runtime.toolsets import check
 from retinue.team import making
 from retinue.team.resources import UserResources
 from retinue.team.team import Team
+from retinue.tools.checking import check
 from retinue.tools.mcp.errors import LoginNeeded
 from retinue.tools.results import describe_failure
 

@@ -14,13 +14,13 @@ from retinue.core.messages import Model
 from retinue.core.served import User
 from retinue.core.skill import Skill
 from retinue.models.by_hand import BY_HAND
-from retinue.runtime.toolsets import Selection
 from retinue.team import grants, making, sealing, spending
 from retinue.team.agents import Saved
 from retinue.team.credentials import Keyring
 from retinue.team.leases import Lease
 from retinue.team.providers import Providers
 from retinue.team.spec import family
+from retinue.tools.selection import Selection
 from retinue.tools.toolset import FixedToolset, TakesCredentials, Toolset
 
 if TYPE_CHECKING:

@@ -1,0 +1,25 @@
+"""Trying a toolset's connection."""
+
+import asyncio
+
+from retinue.core.errors import RetinueError
+from retinue.core.secrets import Masker
+from retinue.core.served import Check
+from retinue.tools.results import describe_failure
+from retinue.tools.toolset import Toolset
+
+_CHECK_SECONDS = 45
+
+
+async def check(toolset: Toolset, mask: Masker) -> Check:
+    """A toolkit's own check. Any other source is asked for its tools."""
+    try:
+        async with asyncio.timeout(_CHECK_SECONDS):
+            own = getattr(toolset, "check", None)
+            detail = await own() if own else f"It has {len(await toolset.tools())} tools."
+    except TimeoutError:
+        return Check(ok=False, detail=f"It gave no answer within {_CHECK_SECONDS} seconds.")
+    except Exception as error:
+        detail = str(error) if isinstance(error, RetinueError) else describe_failure(error)
+        return Check(ok=False, detail=mask(getattr(toolset, "_mask", mask)(detail)))
+    return Check(ok=True, detail=mask(detail))
