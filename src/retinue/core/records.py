@@ -97,6 +97,8 @@ class Turn(Record, frozen=True, kw_only=True):
     """How many of them were cut off, with their outcome unknown."""
     has_steps: bool = True
     """False if its log holds only the message and the answer: no call, reasoning or warning."""
+    warnings: list[str] = []
+    """Such as that its answer was cut off."""
 
 
 class ModelListing(Struct, frozen=True):

@@ -12,7 +12,15 @@ from sqlalchemy import ColumnElement, Connection, Select, case, exists, func, se
 
 from retinue.core.content import Content
 from retinue.core.errors import NotFound, UsageError
-from retinue.core.events import AssistantMessage, StoredEvent, TaskFinished, ToolResult, ToolWaiting, UserMessage
+from retinue.core.events import (
+    AssistantMessage,
+    StoredEvent,
+    TaskFinished,
+    TaskWarning,
+    ToolResult,
+    ToolWaiting,
+    UserMessage,
+)
 from retinue.core.ids import root_of
 from retinue.core.jsontext import JsonObject
 from retinue.core.records import Page, SessionInfo, TaskInfo, Turn
@@ -188,6 +196,7 @@ def turns(connection: Connection, root_id: str, chosen: list[TaskInfo]) -> list[
         its_own = func.substr(events.c.task_id, 1, len(task.id)) == task.id
         span = (events.c.seq >= task.first_seq, *([events.c.seq < end.seq] if end else []))
         counting = select(func.count(events.c.call_id.distinct())).where(events.c.root_id == root_id, *span, its_own)
+        warned = _events_of(root_id, *span, events.c.task_id == task.id, events.c.type == "task.warning")
         found.append(
             Turn(
                 task_id=task.id,
@@ -202,6 +211,7 @@ def turns(connection: Connection, root_id: str, chosen: list[TaskInfo]) -> list[
                 calls=connection.scalar(counting.where(~events.c.lasting)) or 0,
                 unknown_calls=sum(root_of(each) == task.id for each in cut_off),
                 has_steps=not (end and _is_plain(connection, root_id, task.first_seq, end)),
+                warnings=[cast(TaskWarning, each).message for each in _read(connection, warned.order_by(events.c.seq))],
             )
         )
     return found

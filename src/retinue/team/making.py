@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from retinue.toolkits import Toolkit
 
 Bring = Callable[[str, JsonObject], Toolset]
-KINDS_OF_TOOLS = ("tools", "client_tools", "toolsets", "added_toolsets")
+KINDS_OF_TOOLS = ("tools", "client_tools", "toolsets", "added_toolsets", "excluded_toolsets")
 
 
 def agent_from(spec: JsonObject, bring: Bring) -> Agent:
@@ -41,9 +41,10 @@ def fields_from(spec: JsonObject, bring: Bring, base: Agent | None = None) -> di
         fields["skills"] = [_object_of(base, "skills", skill) for skill in fields["skills"]]
     if spec.keys() & KINDS_OF_TOOLS:
         named = [_object_of(base, "tools", name) for name in spec.get("tools", ())]
+        excluded = spec.get("excluded_toolsets", ())
         fields["tools"] = [
             *(base.tools if base and "tools" not in spec else named),
-            *(bring(name, entry) for name, entry in spec.get("toolsets", {}).items()),
+            *(bring(name, entry) for name, entry in spec.get("toolsets", {}).items() if name not in excluded),
             *(bring(name, entry) for name, entry in spec.get("added_toolsets", {}).items()),
             *(client_tool(**entry) for entry in spec.get("client_tools", ())),
         ]

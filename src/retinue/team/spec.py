@@ -128,6 +128,8 @@ class AgentSpec(Shape):
     toolsets: Annotated[dict[Word, ToolsetSpec], Field(max_length=100)] = {}
     added_toolsets: Annotated[dict[Word, ToolsetSpec], Field(max_length=100)] = {}
     """For a session's changes: these join the agent's `toolsets` instead of replacing them."""
+    excluded_toolsets: Names = []
+    """For a session's changes: those of the agent's `toolsets` to leave out."""
     providers: Annotated[dict[Word, ProviderSpec], Field(max_length=1000)] = {}
     """Endpoints of its own, which `model` can name."""
     lazy_tools_mode: bool | None = None

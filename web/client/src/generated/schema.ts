@@ -2070,6 +2070,12 @@ export interface components {
                 [key: string]: components["schemas"]["ToolsetSpec"];
             };
             /**
+             * Excluded Toolsets
+             * @description For a session's changes: those of the agent's `toolsets` to leave out.
+             * @default []
+             */
+            excluded_toolsets?: string[];
+            /**
              * Providers
              * @description Endpoints of its own, which `model` can name.
              * @default {}
@@ -3842,6 +3848,8 @@ export interface components {
             unknown_calls: number;
             /** @default true */
             has_steps: boolean;
+            /** @default [] */
+            warnings: string[];
         };
         /** Page[TaskInfo] */
         Page_TaskInfo_: {
