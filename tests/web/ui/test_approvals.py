@@ -48,6 +48,9 @@ async def test_calls_are_approved_edited_and_denied_in_the_chat_from_the_keyboar
     await press("Edit")
     await keyboard.press("Tab")
     await keyboard.press("ControlOrMeta+a")
+    await keyboard.press("Delete")
+    await press("Approve with changes")
+    await expect(ui.field("cents")).to_be_focused()  # left out, it would get the tool's default
     await keyboard.type("25x")
     await press("Approve with changes")
     await expect(ui.field("cents")).to_be_focused()  # it isn't JSON, so nothing was sent
@@ -85,6 +88,10 @@ async def test_an_approver_decides_from_the_inbox_on_a_phone_and_sees_a_diff_tha
     await bo.sees("-Disallow: /")
     await bo.look("approvals")
     write("site/robots.txt", "User-agent: *\nDisallow: /private\n")
+    browser.expects("400.*/preview")
+    await bo.page.route("**/preview", lambda route: route.fulfill(status=400), times=1)
+    await bo.click("Approve")
+    await bo.sees("HTTP 400")
     await bo.click("Approve")
     await bo.sees("has changed since it was shown")
     await bo.sees("-Disallow: /private")

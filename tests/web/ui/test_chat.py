@@ -192,13 +192,19 @@ async def test_text_from_a_model_or_a_tool_is_never_markup_and_fetches_nothing(s
         f"{'>' * 5000} deep\n\n{'*' * 20000}x{'*' * 20000}\n\n{'[' * 20000}",
         "The end",
     ]
-    site.play(call("<b>tool</b>", text="<i>\u202eargument</i>"), "\n\n".join(hostile))
+    site.play(call("<b>tool</b>", text="<i>\u202eargument</i>", more="A1\U000e0100\u3164 ❤️"), "\n\n".join(hostile))
     asked = []
     ui.page.on("request", lambda request: asked.append(request.url))
     await ui.at(await site.owner.session())
     await ui.say("<u>Hello</u>", until="The end")
     await ui.page.locator(".call > button").click()
-    for text in ("<u>Hello</u>", "<script>window.hit = 1</script>", "<i>\\u{202e}argument</i>", "main.py & a"):
+    for text in (
+        "<u>Hello</u>",
+        "<script>window.hit = 1</script>",
+        "<i>\\u{202e}argument</i>",
+        "A1\\u{e0100}\\u{3164} ❤️",
+        "main.py & a",
+    ):
         await ui.sees(text)
     links = await ui.page.locator(".turn a").evaluate_all("(links) => links.map((a) => [a.href, a.target, a.rel])")
     assert {href for href, *_ in links} == {spy, "https://example.com/a"}
@@ -230,3 +236,44 @@ async def test_a_long_chat_opens_at_its_end_and_loads_earlier_messages_when_aske
     third = (await site.owner.items(f"{session}/tasks"))[2]["id"]
     await site.owner.ok("POST", f"{session}/retry", {"task_id": third})  # further back than this tab has loaded
     await expect(ui.page.locator(".answer .prose")).to_have_text(["Answer 0.", "Answer 1.", "Rewound"])
+
+
+async def test_an_answer_that_was_cut_off_shows_once_and_says_so_also_after_a_reload(site, ui):
+    site.play(reply("- [x] Half of", finish_reason="length"), "Later")
+    await ui.at(await site.owner.session())
+    await ui.say("Write", until="Half of")
+    for _ in ("live", "reloaded"):
+        await expect(ui.button("Retry")).to_be_visible()
+        await expect(ui.page.locator(".answer .prose")).to_have_text(["☑ Half of"])
+        await expect(ui.page.locator(".answer .warning")).to_have_count(1)
+        await ui.page.reload()
+    await ui.say("More", until="Later")
+    await ui.button("Retry").first.click()
+    await ui.sees("All that came after it leaves this chat")
+    await ui.page.keyboard.press("Escape")
+    await expect(ui.dialog).to_have_count(0)
+    assert len(await site.owner.items(f"{ui.session}/tasks")) == 2
+
+
+async def test_settings_stay_with_a_draft_and_tabs_agree_on_both(site, ui):
+    model = site.play("One")
+    settings = "Chat settings: Default agent"
+    await ui.click(settings)
+    await ui.fill({"Prompt": "Be brief.", "time": True})
+    await ui.click("Apply")
+    other = await ui.another()
+    await expect(other.message).to_be_visible()
+    await ui.message.fill("Hello")
+    await expect(other.message).to_have_value("Hello")
+    await other.click("Approvals")
+    await other.click("New chat")
+    await other.click("Send")
+    await other.sees("One", other.page.locator(".answer"))
+    assert (model.requests[0].system, bool(model.requests[0].tools)) == ("Be brief.", True)
+    await expect(ui.message).to_have_value("")
+    await ui.click(settings)
+    await expect(ui.field("Prompt")).to_have_value("")
+
+    await site.owner.ok("PATCH", other.session, {"changes": {"tools": []}})
+    await other.page.get_by_role("button", name="Chat settings").click()
+    await expect(other.field("time")).not_to_be_checked()

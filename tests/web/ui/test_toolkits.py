@@ -39,10 +39,16 @@ async def test_a_toolkit_is_set_up_from_its_schema_tested_run_and_given_to_an_ag
         await ui.click("Done")
         await ui.click("Save")
         await ui.sees("Saved as version 2.")
-        model = site.play(call("bugs__search_using_jql", jql="project = SHOP"), "One bug")
+        model = site.play(call("bugs__search_using_jql", jql="project = SHOP"), "One bug", "No tools")
         await ui.click("Try it")
         await ui.say("What is open?", until="One bug")
-    assert "Cart is slow" in model.requests[-1].messages[-1].results[0].content
+        await ui.page.get_by_role("button", name="Chat settings").click()
+        await ui.fill({"bugs": False})
+        await ui.click("Apply")
+        await expect(ui.dialog).to_have_count(0)
+        await ui.say("And now?", until="No tools")
+    assert [bool(request.tools) for request in model.requests] == [True, True, False]
+    assert "Cart is slow" in model.requests[1].messages[-1].results[0].content
     assert not any(tool.writes for tool in model.requests[0].tools)
     assert key not in await ui.page.evaluate("JSON.stringify([localStorage, history.state])")
 

@@ -1,10 +1,9 @@
 import { Pencil, Plus, Trash2 } from "lucide-react";
-import { useEffect, useState } from "react";
+import { useState } from "react";
 import { useAgents, useSkills } from "../app/queries";
 import type { Definition } from "../chat/setup";
 import { Button, IconButton } from "../kit/buttons";
 import { Fold } from "../kit/Fold";
-import { json } from "../kit/format";
 import {
   Checkbox,
   Form,
@@ -34,32 +33,32 @@ interface Part {
   onChange(changes: Definition): void;
 }
 
-export function AgentForm(props: {
-  saved: Definition;
+interface Props {
+  value: Definition;
+  setValue(value: Definition): void;
   isNew?: boolean;
-  onSave: (definition: Definition) => Promise<void>;
-}) {
-  const { saved, isNew, onSave } = props;
-  const [value, setValue] = useState(saved);
+  onSave(definition: Definition): Promise<void>;
+  /** While there is something to discard. */
+  onDiscard: (() => void) | undefined;
+}
+
+/** A field that was emptied is left out, so that its default holds. */
+export const toSave = (value: Definition) => only(value, (_, each) => each !== null);
+
+export function AgentForm({ value, setValue, isNew, onSave, onDiscard }: Props) {
   const [toolkit, setToolkit] = useState<string>();
-  const onChange = (changes: Definition) => setValue((now) => ({ ...now, ...changes }));
+  const onChange = (changes: Definition) => setValue({ ...value, ...changes });
   const text = (key: "name" | "description" | "instructions" | "welcome_message") => ({
     value: value[key] ?? "",
     onChange: (typed: string) => onChange({ [key]: typed }),
   });
-  const hasEdits = json(value) !== json(saved);
-  useEffect(() => {
-    const ask = (event: Event) => hasEdits && event.preventDefault();
-    addEventListener("beforeunload", ask);
-    return () => removeEventListener("beforeunload", ask);
-  }, [hasEdits]);
-
   return (
     <>
       <Form
         className="wide long"
         submit={isNew ? "Create agent" : "Save"}
-        action={() => onSave(only(value, (_, each) => each !== null))}
+        action={() => onSave(toSave(value))}
+        beside={onDiscard && <Button onClick={onDiscard}>Discard changes</Button>}
       >
         <Section title="Basics">
           {isNew && (
@@ -92,7 +91,7 @@ export function AgentForm(props: {
             onChange={(conversation_starters) => onChange({ conversation_starters })}
           />
         </Section>
-        <Fold summary="Parameters and other settings">
+        <Fold summary="Parameters and other settings" holdsFields>
           <Parameters value={value} onChange={onChange} />
           <NumberField
             label="Most replies in one task"
@@ -106,9 +105,7 @@ export function AgentForm(props: {
             label="Other settings"
             hint="As JSON: state, budget, output_schema, fallback_models and the rest."
             value={only(value, (key) => !IN_THE_FORM.has(key))}
-            onChange={(others) =>
-              setValue((now) => ({ ...(others as object), ...only(now, (key) => IN_THE_FORM.has(key)) }))
-            }
+            onChange={(others) => setValue({ ...(others as object), ...only(value, (key) => IN_THE_FORM.has(key)) })}
           />
         </Fold>
       </Form>

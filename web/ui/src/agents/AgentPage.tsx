@@ -2,7 +2,7 @@ import type { Schemas } from "@retinue/client";
 import { useQuery } from "@tanstack/react-query";
 import { Download, Trash2 } from "lucide-react";
 import { useState } from "react";
-import { Link, useLocation } from "wouter";
+import { Redirect, useLocation } from "wouter";
 import { api } from "../app/client";
 import { queries, refresh, useMe } from "../app/queries";
 import type { Definition } from "../chat/setup";
@@ -14,7 +14,8 @@ import { Page, Section, Tabs } from "../kit/Page";
 import { Loaded, Notice } from "../kit/states";
 import { Arguments, Verbatim } from "../kit/text";
 import { tell } from "../kit/toasts";
-import { AgentForm } from "./AgentForm";
+import { AgentForm, toSave } from "./AgentForm";
+import { useUnsaved } from "./unsaved";
 import { Versions } from "./Versions";
 
 export function chatWith(agent: string, version?: number | null): string {
@@ -24,9 +25,17 @@ export function chatWith(agent: string, version?: number | null): string {
 /** The history's state may bring a definition to begin with: an imported file's, or one with a toolkit. */
 export function NewAgent() {
   const [brought] = useState(history.state as Partial<Schemas["ReadAgentFile"]> | null);
+  const [edited, setEdited] = useUnsaved(`new ${brought?.definition?.name ?? ""}`);
+  const [discards, setDiscards] = useState(0);
   const [, navigate] = useLocation();
+  if (!useMe().can("agents")) return <Redirect to="/agents" replace />;
+  function discard() {
+    setEdited(undefined);
+    setDiscards(discards + 1);
+  }
   async function create(body: Definition) {
     const { name } = await api.createAgent({ body });
+    setEdited(undefined);
     await refresh("agents");
     navigate(`/agents/${name}`, { replace: true });
     tell("Saved as version 1.");
@@ -38,7 +47,14 @@ export function NewAgent() {
           Left out, since an agent that is saved here can't have them: {brought?.left_out?.join(", ")}.
         </Notice>
       )}
-      <AgentForm saved={brought?.definition ?? { name: "" }} isNew onSave={create} />
+      <AgentForm
+        key={discards}
+        value={edited ?? brought?.definition ?? { name: "" }}
+        setValue={setEdited}
+        isNew
+        onSave={create}
+        onDiscard={edited && discard}
+      />
     </Page>
   );
 }
@@ -51,6 +67,8 @@ export function AgentPage({ name, tab }: { name: string; tab: string | undefined
   const agent = useQuery({ queryKey, queryFn: () => api.readAgent({ name }), refetchOnWindowFocus: false, gcTime: 0 });
   const info = agent.data;
   const mayChange = Boolean(info && !info.read_only && can("agents") && (can("admin") || info.owner === user.name));
+  const [edited, setEdited] = useUnsaved(`${name} ${info?.version}`);
+  const [discards, setDiscards] = useState(0);
   const here = `/agents/${encodeURIComponent(name)}`;
 
   async function save(body: Definition) {
@@ -62,20 +80,31 @@ export function AgentPage({ name, tab }: { name: string; tab: string | undefined
     }
     const saved = await api.updateAgent({ name, body });
     queries.setQueryData(queryKey, saved);
+    setEdited(undefined);
     await refresh("agents");
     tell(saved.version === latest.version ? "Nothing has changed." : `Saved as version ${saved.version}.`);
   }
+  function discard() {
+    setEdited(undefined);
+    setDiscards(discards + 1); // fields that keep what was typed start afresh
+  }
+  async function tryIt() {
+    if (edited && !document.querySelector<HTMLFormElement>("form.long")?.reportValidity()) return;
+    if (edited) await save(toSave(edited));
+    navigate(chatWith(name));
+  }
   async function erase() {
     await api.deleteAgent({ name });
+    setEdited(undefined);
     queries.removeQueries({ queryKey: ["agents"] });
     navigate("/agents");
   }
   const actions = info && !info.error && (
     <>
       {can("run") && (
-        <Link href={chatWith(name)} className="button primary">
-          Try it
-        </Link>
+        <Button tone="primary" onClick={tryIt}>
+          {edited ? "Save and try" : "Try it"}
+        </Button>
       )}
       <Menu
         label="Agent actions"
@@ -102,7 +131,13 @@ export function AgentPage({ name, tab }: { name: string; tab: string | undefined
               {tab === "versions" && <Versions name={name} onRestore={mayChange ? save : undefined} />}
               <div className="stack wide" hidden={tab === "versions"}>
                 {mayChange ? (
-                  <AgentForm key={version} saved={definition} onSave={save} />
+                  <AgentForm
+                    key={`${version} ${discards}`}
+                    value={edited ?? definition}
+                    setValue={setEdited}
+                    onSave={save}
+                    onDiscard={edited && discard}
+                  />
                 ) : (
                   <ReadOnly definition={definition}>
                     {read_only

@@ -46,7 +46,7 @@ export function Approval({ sessionId, call, mayApprove, children }: Props) {
   }
   async function approve() {
     if (preview.isPending) throw new Error("What this call would do is still being worked out. Try again in a moment.");
-    if (preview.data && (await preview.refetch()).data !== preview.data) {
+    if (preview.data && (await preview.refetch({ throwOnError: true })).data !== preview.data) {
       throw new Error("What this call would do has changed since it was shown. Read it again before you approve.");
     }
     await answer({ approve: true, always });
@@ -145,10 +145,19 @@ function ArgumentFields({
           onChange: (value: unknown) => onChange({ ...values, [name]: value }),
         };
         const rows = Math.min(json(original[name]).split(/\n|\\n/).length, 12);
-        return typeof original[name] === "string" ? (
-          <TextArea key={name} {...common} rows={rows} value={`${values[name] ?? ""}`} />
-        ) : (
-          <JsonField key={name} {...common} rows={rows} value={values[name]} />
+        const before = original[name];
+        if (typeof before !== "string")
+          return <JsonField key={name} {...common} required rows={rows} value={values[name]} />;
+        const usesCrlf = before.includes("\r\n") && !/(?<!\r)\n/.test(before); // which a text area turns into LF
+        const keep = (typed: string) => common.onChange(usesCrlf ? typed.replaceAll("\n", "\r\n") : typed);
+        return (
+          <TextArea
+            key={name}
+            {...common}
+            onChange={keep}
+            rows={rows}
+            value={`${values[name] ?? ""}`.replaceAll("\r\n", "\n")}
+          />
         );
       })}
       <Button tone="quiet" onClick={() => setRaw(true)}>

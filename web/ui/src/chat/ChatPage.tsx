@@ -44,11 +44,12 @@ export function ChatPage({ id }: { id: string }) {
     enabled,
     refetchInterval: 5000,
   }).data;
-  const settings = useQuery({
+  const settingsQuery = useQuery({
     queryKey: ["session settings", id],
     queryFn: () => api.readSessionSettings(path),
     enabled,
-  }).data;
+  });
+  const settings = settingsQuery.data;
   const isOwn = info !== undefined && (info.user ?? "owner") === user.name && can("run");
   const chat = useMemo(() => ({ id, isOwn }), [id, isOwn]);
 
@@ -103,7 +104,19 @@ export function ChatPage({ id }: { id: string }) {
           onSend={send}
           onStop={turns.some((turn) => !isOver(turn.status)) ? () => api.stop(path) : undefined}
         >
-          {setup && <SetupButton setup={setup} current={definition} onChange={change} />}
+          {setup && (
+            <SetupButton
+              setup={setup}
+              current={definition}
+              onChange={change}
+              onOpen={() => settingsQuery.refetch({ throwOnError: true })}
+            />
+          )}
+          {!setup && settingsQuery.error && (
+            <Button tone="quiet" onClick={() => settingsQuery.refetch({ throwOnError: true })}>
+              Settings didn't load. Try again
+            </Button>
+          )}
         </Composer>
       )}
       {info && turns && !isOwn && (

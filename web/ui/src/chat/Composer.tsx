@@ -61,7 +61,7 @@ export function Composer({ draftId, skills, onSend, onStop, children }: Props) {
       // What was typed meanwhile stays.
       edit((now) => ({
         text: now.text.startsWith(text) ? now.text.slice(text.length) : now.text,
-        files: now.files.filter((file) => !files.includes(file)),
+        files: now.files.filter((file) => !files.some(({ id }) => id === file.id)),
       }));
     },
     onMutate: () => setProblem(undefined),
@@ -140,6 +140,7 @@ export function Composer({ draftId, skills, onSend, onStop, children }: Props) {
           ref={box}
           rows={1}
           aria-label="Message"
+          readOnly={sending.isPending && draftId === "new"} // more text would be left behind on this page
           placeholder={
             isDragging ? "Drop files to attach them" : completion.isOffered ? "Message, or @ for a skill" : "Message"
           }
@@ -157,7 +158,14 @@ export function Composer({ draftId, skills, onSend, onStop, children }: Props) {
           {children}
           <span className="spacer" />
           <Dictate onText={(said) => edit(({ text }) => ({ text: text ? `${text.trimEnd()} ${said}` : said }))} />
-          {onStop && <IconButton icon={Square} label="Stop" className="stop" onClick={onStop} />}
+          {onStop && (
+            <IconButton
+              icon={Square}
+              label="Stop"
+              className="stop"
+              onClick={() => onStop().then(() => hasOnlyTouch() || box.current?.focus())}
+            />
+          )}
           <IconButton icon={ArrowUp} label="Send" className="send" aria-disabled={!canSend} onClick={send} />
         </div>
       </div>

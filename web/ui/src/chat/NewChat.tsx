@@ -1,6 +1,6 @@
 import { newKey, type Schemas } from "@retinue/client";
 import { Eye } from "lucide-react";
-import { useState } from "react";
+import { useEffect } from "react";
 import { Link, Redirect, useLocation, useSearchParams } from "wouter";
 import { api, hasStatus } from "../app/client";
 import { refresh, useMe, useServer } from "../app/queries";
@@ -16,7 +16,6 @@ import { Welcome } from "./Welcome";
 export function NewChat() {
   const { can } = useMe();
   const server = useServer();
-  const [search] = useSearchParams();
   if (!can("run")) {
     return (
       <Page title="Chats">
@@ -26,40 +25,39 @@ export function NewChat() {
       </Page>
     );
   }
-  const agent = search.get("agent");
-  const asked = agent ? { agent, version: Number(search.get("version")) || null, changes: {} } : undefined;
   return (
     <Loaded query={server}>
-      {(info) =>
-        !info.providers.length && can("admin") && !asked ? (
-          <Redirect to="/setup" replace />
-        ) : (
-          <Start key={`${search}`} server={info} asked={asked} />
-        )
-      }
+      {(info) => (!info.providers.length && can("admin") ? <Redirect to="/setup" replace /> : <Start server={info} />)}
     </Loaded>
   );
 }
 
-function Start({ server, asked }: { server: Schemas["ServerInfo"]; asked: Setup | undefined }) {
+/** It is kept with the draft. `key` changes with it, since the same draft with another setup is another chat. */
+type Chosen = Setup & { key: string };
+
+function Start({ server }: { server: Schemas["ServerInfo"] }) {
   const { user, can } = useMe();
   const [, navigate] = useLocation();
-  const [usual, setUsual] = useRemembered<Setup>(`private ${user.name} setup`);
-  const [chosen, setChosen] = useState(asked);
-  const setup = chosen ?? usual ?? DEFAULT_SETUP;
+  const [search] = useSearchParams();
+  const [stored, store] = useRemembered<Chosen>(`private ${user.name} setup`);
+  const [agent, version] = [search.get("agent"), Number(search.get("version")) || null];
+  const setup = agent ? { agent, version, changes: {}, key: "" } : (stored ?? { ...DEFAULT_SETUP, key: "" });
+  useEffect(() => {
+    if (!agent) return;
+    store(() => ({ agent, version, changes: {}, key: newKey() }));
+    navigate("/", { replace: true });
+  }, [agent, version, store, navigate]);
   const base = useDefinition(setup);
   const definition = { ...base.data, ...setup.changes };
 
   async function choose(next: Setup) {
     const isSame = next.agent === setup.agent && next.version === setup.version;
-    const merged = { ...next, changes: { ...(isSame ? setup.changes : {}), ...next.changes } };
-    setChosen(merged);
-    // The agent and the model are kept for the next chat. A prompt or tools that stayed would be a surprise.
-    setUsual(() => ({ ...merged, changes: merged.changes.model ? { model: merged.changes.model } : {} }));
+    store(() => ({ ...next, changes: { ...(isSame ? setup.changes : {}), ...next.changes }, key: newKey() }));
   }
 
   /** With the draft's key, a second try finds the session and the message that the first may have made. */
-  async function send(content: Schemas["NewMessage"]["content"], idempotencyKey = newKey()) {
+  async function send(content: Schemas["NewMessage"]["content"], key = newKey()) {
+    const [idempotencyKey, page] = [key + setup.key, location.pathname];
     const { id } = await api.createSession({ body: sessionFields(setup) }, { idempotencyKey });
     try {
       await api.sendMessage({ session_id: id, body: { content } }, { idempotencyKey });
@@ -69,7 +67,10 @@ function Start({ server, asked }: { server: Schemas["ServerInfo"]; asked: Setup 
       throw error;
     }
     void refresh("sessions");
-    navigate(`/chat/${id}`);
+    // The next chat has the same agent and model. A prompt, tools or an old version that stayed would be a surprise.
+    const { model } = setup.changes;
+    store(() => ({ agent: setup.agent, version: null, changes: model ? { model } : {}, key: "" }));
+    if (location.pathname === page) navigate(`/chat/${id}`);
   }
 
   const providers = can("admin") ? (

@@ -1,6 +1,7 @@
 import { SlidersHorizontal } from "lucide-react";
 import { lazy, Suspense, useState } from "react";
 import { useServer } from "../app/queries";
+import { complain } from "../kit/toasts";
 import { type Definition, NO_AGENT, PLATFORM, type Setup } from "./setup";
 
 const SetupDialog = lazy(() => import("./SetupDialog"));
@@ -11,6 +12,8 @@ export interface SetupProps {
   current: Definition;
   /** Its `changes` are those made since. */
   onChange(setup: Setup): Promise<void>;
+  /** Brings `current` up to date, since another tab may have changed it. */
+  onOpen?: () => Promise<unknown>;
 }
 
 export function SetupButton(props: SetupProps) {
@@ -22,7 +25,11 @@ export function SetupButton(props: SetupProps) {
   const model = (current.model ?? usual)?.replace(/^[^/]*\//, "");
   return (
     <>
-      <button type="button" className="button quiet setup" onClick={() => setOpen(true)}>
+      <button
+        type="button"
+        className="button quiet setup"
+        onClick={() => Promise.resolve(props.onOpen?.()).then(() => setOpen(true), complain)}
+      >
         <SlidersHorizontal />
         <span className="unseen">Chat settings: </span>
         <span className="clip">

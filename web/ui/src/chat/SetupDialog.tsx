@@ -3,8 +3,8 @@ import { ModelField, Parameters, ToolPicker } from "../agents/fields";
 import { useAgents } from "../app/queries";
 import { Dialog } from "../kit/Dialog";
 import { Fold } from "../kit/Fold";
-import { Form, Select, TextArea } from "../kit/forms";
-import { Failure, Loaded } from "../kit/states";
+import { Checkbox, Form, Select, TextArea, toggled } from "../kit/forms";
+import { Failure, Loaded, Notice } from "../kit/states";
 import type { SetupProps } from "./SetupButton";
 import { type Definition, PLATFORM, useDefinition } from "./setup";
 
@@ -12,8 +12,8 @@ export default function SetupDialog({ setup, current, onChange, onClose }: Setup
   const [agent, setAgent] = useState(setup.agent);
   const [changes, setChanges] = useState<Definition>({});
   const agents = useAgents();
-  const isSame = agent === setup.agent;
-  const version = isSame ? setup.version : null;
+  const [version, setVersion] = useState(setup.version);
+  const isSame = agent === setup.agent && version === setup.version;
   const other = useDefinition({ agent: isSame ? null : agent, version });
   const names = (agents.data ?? []).filter((each) => !each.error).map((each) => each.name);
   const change = (more: Definition) => setChanges({ ...changes, ...more });
@@ -26,6 +26,7 @@ export default function SetupDialog({ setup, current, onChange, onClose }: Setup
           value={agent ?? ""}
           onChange={(name) => {
             setAgent(name || null);
+            setVersion(null);
             setChanges({});
           }}
         >
@@ -39,6 +40,19 @@ export default function SetupDialog({ setup, current, onChange, onClose }: Setup
               </option>
             ))}
         </Select>
+        {setup.version && agent === setup.agent && (
+          <Checkbox
+            label={`Stay on version ${setup.version}`}
+            value={version !== null}
+            onChange={(stays) => {
+              setVersion(stays ? setup.version : null);
+              setChanges({});
+            }}
+          />
+        )}
+        {agent?.startsWith(PLATFORM) && !(isSame && current.name) && (
+          <Notice>Its prompt, model and tools come from the platform. What you set here takes their place.</Notice>
+        )}
         {agents.error && <Failure error={agents.error} retry={agents.refetch} />}
         <Loaded query={isSame ? { ...other, data: current } : other}>
           {(base) => {
@@ -51,10 +65,27 @@ export default function SetupDialog({ setup, current, onChange, onClose }: Setup
                   value={value.instructions ?? ""}
                   onChange={(instructions) => change({ instructions })}
                 />
-                <Fold summary="Parameters">
+                <Fold summary="Parameters" holdsFields>
                   <Parameters value={value} onChange={change} />
                 </Fold>
                 <ToolPicker value={value.tools ?? []} onChange={(tools) => change({ tools })} />
+                {Object.entries(value.toolsets ?? {}).map(([name, { type }]) => (
+                  <Checkbox
+                    key={name}
+                    label={name}
+                    hint={`The agent's own ${type} toolkit.`}
+                    value={!value.excluded_toolsets?.includes(name)}
+                    onChange={(isIn) =>
+                      change({ excluded_toolsets: toggled(value.excluded_toolsets ?? [], name, !isIn) })
+                    }
+                  />
+                ))}
+                <Checkbox
+                  label="Ask before every call"
+                  hint="Also for a tool that was allowed for the rest of this chat."
+                  value={value.always_ask ?? false}
+                  onChange={(always_ask) => change({ always_ask })}
+                />
               </>
             );
           }}

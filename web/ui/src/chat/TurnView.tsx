@@ -6,8 +6,9 @@ import { useLocation } from "wouter";
 import { api } from "../app/client";
 import { refresh, useMe } from "../app/queries";
 import { Button, CopyButton, IconButton } from "../kit/buttons";
+import { Confirm } from "../kit/Dialog";
 import { Fold } from "../kit/Fold";
-import { duration, json, plural, spending, tokensOf } from "../kit/format";
+import { duration, plural, spending, tokensOf } from "../kit/format";
 import { Form, TextArea } from "../kit/forms";
 import { Badge, Loaded, Loading, Notice } from "../kit/states";
 import { Markdown } from "../markdown/Markdown";
@@ -16,35 +17,33 @@ import { Chat } from "./context";
 import type { Turn } from "./conversation";
 import { RunView } from "./RunView";
 import { ReadAloud } from "./speech";
-import { Steps, textOf } from "./turns";
+import { answerOf, Steps, textOf } from "./turns";
 
 export const TurnView = memo(({ turn, isLast }: { turn: Turn; version: number | undefined; isLast: boolean }) => {
   const { summary, steps } = turn;
   const end = summary ?? steps?.root.end;
   const answer = answerOf(end?.output);
-  const newest = steps?.root.steps.at(-1);
   const isThinking = !end && !steps?.root.draft && !steps?.calls.some((call) => !call.result);
   return (
     <article className={isLast ? "turn last" : "turn"}>
-      <Question turn={turn} />
+      <Question turn={turn} isLast={isLast} />
       <div className="answer stack">
         {summary?.has_steps && <PastSteps summary={summary} />}
         {summary && answer && <Markdown text={answer} />}
+        {summary?.warnings.map((warning, position) => (
+          <p key={position} className="hint warning">
+            {warning}
+          </p>
+        ))}
         {steps && <RunView run={steps.root} />}
-        {steps && answer && (newest?.kind !== "reply" || !newest.text) && <Markdown text={answer} />}
         {isThinking && <Loading>{turn.status === "queued" ? "Queued" : "Working…"}</Loading>}
-        {end && <Ending turn={turn} end={end} answer={answer} />}
+        {end && <Ending turn={turn} end={end} answer={answer} isLast={isLast} />}
       </div>
     </article>
   );
 });
 
-function answerOf(output: unknown): string {
-  if (output === null || output === undefined) return "";
-  return typeof output === "string" ? output : `\`\`\`json\n${json(output)}\n\`\`\``;
-}
-
-function Question({ turn: { content, task_id } }: { turn: Turn }) {
+function Question({ turn: { content, task_id }, isLast }: { turn: Turn; isLast: boolean }) {
   const { id, isOwn } = use(Chat);
   const [edited, setEdited] = useState<string>();
   const text = textOf(content);
@@ -64,7 +63,7 @@ function Question({ turn: { content, task_id } }: { turn: Turn }) {
       >
         <TextArea
           label="Edit message"
-          hint="The conversation goes on from here. What tools have done stays done."
+          hint={`${isLast ? "Its answer is replaced." : "All that came after it leaves this chat."} What tools have done stays done.`}
           value={edited}
           onChange={setEdited}
           autoFocus
@@ -103,7 +102,7 @@ function PastSteps({ summary }: { summary: Schemas["Turn"] }) {
   );
 }
 
-function LoadedSteps({ summary: { task_id, output } }: { summary: Schemas["Turn"] }) {
+function LoadedSteps({ summary: { task_id, warnings } }: { summary: Schemas["Turn"] }) {
   const { id } = use(Chat);
   const steps = useQuery({
     queryKey: ["steps", id, task_id],
@@ -113,21 +112,31 @@ function LoadedSteps({ summary: { task_id, output } }: { summary: Schemas["Turn"
   return (
     <Loaded query={steps}>
       {({ root }) => {
-        const last = root.steps.at(-1);
-        const isAnswer = last?.kind === "reply" && last.text === output; // which is shown below already
-        return <RunView run={isAnswer ? { ...root, steps: root.steps.with(-1, { ...last, text: "" }) } : root} />;
+        // The answer and the warnings are shown below already.
+        const rest = root.steps.filter((step) => !(step.kind === "note" && warnings.includes(step.text)));
+        return (
+          <RunView
+            run={{ ...root, steps: rest.map((step) => (step === root.answer ? { ...step, text: "" } : step)) }}
+          />
+        );
       }}
     </Loaded>
   );
 }
 
-function Ending(props: { turn: Turn; end: Schemas["Turn"] | Schemas["TaskFinished"]; answer: string }) {
-  const { turn, end, answer } = props;
+function Ending(props: {
+  turn: Turn;
+  end: Schemas["Turn"] | Schemas["TaskFinished"];
+  answer: string;
+  isLast: boolean;
+}) {
+  const { turn, end, answer, isLast } = props;
   const { id, isOwn } = use(Chat);
   const { can } = useMe();
   const [, navigate] = useLocation();
   const target = { session_id: id, body: { task_id: turn.task_id } };
-  const retry = () => api.retryMessage(target);
+  const [isAsking, setAsking] = useState(false);
+  const retry = () => (isLast ? api.retryMessage(target) : setAsking(true));
   async function branch() {
     navigate(`/chat/${(await api.branchSession(target)).id}`);
     await refresh("sessions");
@@ -140,6 +149,16 @@ function Ending(props: { turn: Turn; end: Schemas["Turn"] | Schemas["TaskFinishe
         <Notice tone="bad" action={isOwn && <Button onClick={retry}>Try again</Button>}>
           {end.error}
         </Notice>
+      )}
+      {isAsking && (
+        <Confirm
+          title="Retry from here?"
+          verb="Retry"
+          action={() => api.retryMessage(target)}
+          onClose={() => setAsking(false)}
+        >
+          All that came after it leaves this chat, and what tools have done stays done. To keep both, branch instead.
+        </Confirm>
       )}
       {end.status === "stopped" && <p className="hint">Stopped.</p>}
       <div className="row tight actions">

@@ -1,6 +1,7 @@
 /** A task's events, folded into what is shown. */
 
 import type { Delta, EventOf, RetinueEvent, Schemas } from "@retinue/client";
+import { json } from "../kit/format";
 
 export type Content = Schemas["Turn"]["content"];
 
@@ -44,6 +45,7 @@ export interface Run extends Versioned {
   agent: string;
   steps: (Reply | Note | Call)[];
   draft?: Reply | undefined;
+  answer?: Reply;
   end?: EventOf<"task.finished">;
 }
 
@@ -103,6 +105,7 @@ export class Steps {
       case "task.finished":
         run.end = event;
         dropDraft(run);
+        settleAnswer(run, answerOf(event.output));
         return run;
       case "tool.progress": {
         const call = this.#calls.get(event.call_id);
@@ -153,6 +156,22 @@ function draftOf(run: Run, attempt: number): Reply {
     run.steps.push(run.draft);
   }
   return run.draft;
+}
+
+export function answerOf(output: unknown): string {
+  if (output === null || output === undefined) return "";
+  return typeof output === "string" ? output : `\`\`\`json\n${json(output)}\n\`\`\``;
+}
+
+/** The output is what the last reply amounts to: its text as it is, a part of it, or an object. */
+function settleAnswer(run: Run, answer: string): void {
+  if (!answer) return;
+  const last = run.steps.findLast((step) => step.kind !== "note");
+  const earlier = run.steps.findLast((step) => step.kind === "reply" && step.text === answer);
+  const reply = last?.kind === "reply" ? last : earlier?.kind === "reply" ? earlier : undefined;
+  run.answer = reply ?? { kind: "reply", attempt: 0, text: "", reasoning: "", isStreaming: false };
+  run.answer.text = answer;
+  if (!reply) run.steps.push(run.answer);
 }
 
 function dropDraft(run: Run): void {

@@ -36,8 +36,14 @@ export function fromNow(time: string): string {
   return Math.abs(hours) < 48 ? relative.format(hours, "hour") : relative.format(Math.round(hours / 24), "day");
 }
 
+/** White space; and one selector after an emoji or one joiner between letters, which scripts and emoji need. */
+const IN_ITS_PLACE =
+  /[\t\n]|\r(?=\n)|(?<=\p{ExtPict})\ufe0f|(?<=[^\p{ASCII}\u200c\u200d])[\u200c\u200d](?=[^\p{ASCII}])/u;
+const UNSEEN = new RegExp(
+  `(?!${IN_ITS_PLACE.source})[\\p{Cc}\\p{Cf}\\p{Co}\\p{Default_Ignorable_Code_Point}\\u2028\\u2029\\u2800]`,
+  "gu",
+);
+
 /** Spell out the characters that could hide or reorder what a person is asked to approve. */
-export function plainly(text: string): string {
-  const spelt = (character: string) => `\\u{${character.codePointAt(0)?.toString(16)}}`;
-  return text.replace(/(?![\t\n\u200c\u200d]|\r\n)[\p{Cc}\p{Cf}]/gu, spelt);
-}
+export const plainly = (text: string) =>
+  text.replace(UNSEEN, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);

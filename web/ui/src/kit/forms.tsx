@@ -2,6 +2,7 @@ import { useMutation } from "@tanstack/react-query";
 import { type ComponentProps, type ReactNode, useId, useState } from "react";
 import { Button } from "./buttons";
 import { json } from "./format";
+import { isComposing } from "./keys";
 import { Failure } from "./states";
 
 interface FormProps {
@@ -22,6 +23,7 @@ export function Form({ submit, action, onDone, onCancel, isDangerous, beside, cl
   return (
     <form
       className={`stack ${className}`}
+      onKeyDown={(event) => event.key === "Escape" && !isComposing(event) && onCancel?.()}
       onSubmit={(event) => {
         event.preventDefault();
         event.stopPropagation();

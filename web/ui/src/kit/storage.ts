@@ -1,6 +1,6 @@
 /** What this browser keeps. Storage may be full or forbidden, and the page works without it. */
 
-import { useCallback, useRef, useState } from "react";
+import { useCallback, useEffect, useRef, useState } from "react";
 import { root } from "../app/client";
 
 const PREFIX = `retinue ${root.pathname} `;
@@ -26,10 +26,19 @@ export function forget(start: string): void {
   } catch {}
 }
 
-/** State that outlives a reload. It is written at once, also after its view has gone. Undefined erases it. */
+/** State that outlives a reload, and that all tabs share. It is written at once, also after its view has gone. Undefined erases it. */
 export function useRemembered<T>(key: string): [T | undefined, (change: (now?: T) => T | undefined) => void] {
   const [value, setValue] = useState(() => recall<T | undefined>(key, undefined));
   const latest = useRef(value);
+  useEffect(() => {
+    function follow(event: StorageEvent) {
+      if (event.key !== PREFIX + key) return;
+      latest.current = recall<T | undefined>(key, undefined);
+      setValue(latest.current);
+    }
+    addEventListener("storage", follow);
+    return () => removeEventListener("storage", follow);
+  }, [key]);
   const update = useCallback(
     (change: (now?: T) => T | undefined) => {
       latest.current = change(latest.current);

@@ -4,6 +4,12 @@ import MarkdownIt from "markdown-it";
 
 const parser = new MarkdownIt({ html: false, linkify: true, breaks: true, maxNesting: 40 });
 parser.linkify.set({ fuzzyLink: false, fuzzyEmail: false }); // main.py is a file, not a site
+parser.core.ruler.before("inline", "task-lists", ({ tokens }) => {
+  tokens.forEach((token, place) => {
+    if (token.type !== "inline" || tokens[place - 2]?.type !== "list_item_open") return;
+    token.content = token.content.replace(/^\[([ x])\] /i, (_, mark) => (mark === " " ? "☐ " : "☑ "));
+  });
+});
 
 export type Token = ReturnType<typeof parser.parse>[number];
 export interface Node {

@@ -63,7 +63,7 @@ export function ToolkitFields({ entry, onChange }: { entry: Entry; onChange(entr
   return (
     <>
       <SchemaFields {...common} names={names.filter((name) => !RARE.includes(name))} />
-      <Fold summary="More settings">
+      <Fold summary="More settings" holdsFields>
         <SchemaFields {...common} names={names.filter((name) => RARE.includes(name))} />
       </Fold>
       <ToolSelection tools={kind.tools} entry={entry} onChange={onChange} />
