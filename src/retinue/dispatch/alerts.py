@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from retinue.core.errors import Conflict
-from retinue.dispatch import investigations, outbox
+from retinue.dispatch import errands, investigations, outbox
 from retinue.dispatch.records import UNFINISHED, Actor, Alert, AlertChange, ChatPost, Incident, Investigation
 from retinue.dispatch.refusals import require_status
 from retinue.dispatch.threads import investigation_of, log, note_action
@@ -33,6 +33,8 @@ def resolve(change: Change, alert: Alert, actor: Actor, when: datetime | None = 
 
 
 def _tell(change: Change, investigation: Investigation, alert: Alert, actor: Actor, is_last: bool) -> None:
+    if is_last and (actor.id != investigation.agent_id or investigation.status == "promoted"):
+        errands.call_off(change, investigation.session_id, actor)
     if investigation.status not in UNFINISHED:
         return
     if is_last:
@@ -84,5 +86,6 @@ def delete(change: Change, alert: Alert, actor: Actor) -> None:
     change.save(investigation)
     is_firing = change.first(Alert, investigation_id=investigation.id, status="firing")
     if investigation.status in UNFINISHED and not is_firing:
+        errands.call_off(change, investigation.session_id, actor)
         investigations.end(change, investigation, "complete", actor, "Its last firing alert was deleted.")
     return None

@@ -18,7 +18,11 @@ _ASKED_SECONDS = 3600
 
 
 def is_on_the_incident(chat: Chat, agent: Enrolled) -> bool:
-    return chat.agent_id == agent.id or bool(chat.incident and chat.incident.roles_of(agent.id))
+    return _is_involved(chat, agent.id)
+
+
+def _is_involved(chat: Chat, agent_id: str) -> bool:
+    return chat.agent_id == agent_id or bool(chat.incident and chat.incident.roles_of(agent_id))
 
 
 def writable(view: View, agent: Enrolled, chat_id: str) -> Chat:
@@ -99,9 +103,12 @@ def _pass_on(change: Change, chat: Chat, made: ChatPost, answered: ChatPost | No
     if answered:
         quoted = {"message_id": answered.id, "text": answered.text, "sender_name": answered.author.name}
         more |= {f"reply_to_{name}": value for name, value in quoted.items()}
-    for agent_id in dict.fromkeys([*_readers(chat), *(mentioned if chat.kind != "direct" else ())]):
+    # An alert's text can steer an agent, so its mention sets only those to work who are on the matter already.
+    called = [each for each in mentioned if made.author.type != "agent" or _is_involved(chat, each)]
+    reached = {"direct": [], "incident_coord": mentioned}.get(chat.kind, called)
+    for agent_id in dict.fromkeys([*_readers(chat), *reached]):
         if agent_id != made.author.id:
-            trigger = "dispatch" if chat.kind == "direct" else "mention" if agent_id in mentioned else "observe"
+            trigger = "dispatch" if chat.kind == "direct" else "mention" if agent_id in called else "observe"
             standing = (
                 roles.standing(chat.incident, agent_id) if chat.incident and chat.kind == "incident_coord" else {}
             )

@@ -5,10 +5,10 @@ from typing import Any
 
 from retinue.alga import briefs
 from retinue.alga import models as m
-from retinue.alga.chats import DIRECT, incident_of
+from retinue.alga.chats import DIRECT, coordination_chat, incident_of
 from retinue.core.ids import keyed_id
 from retinue.core.jsontext import JsonObject
-from retinue.dispatch.records import Enrolled, Errand, Investigation, Seat, new_uuid
+from retinue.dispatch.records import Actor, Enrolled, Errand, Investigation, Seat, new_uuid
 from retinue.dispatch.transaction import Change
 
 RUNNERS = "runners"
@@ -42,14 +42,12 @@ def wake(change: Change, session_id: str | None = None) -> None:
 
 def take(change: Change, agent: Enrolled, name: str, about: str | None, event: JsonObject) -> None:
     if name == "investigation_abort":
-        return _abort(change, _session_id(event["investigation_id"]))
+        return stop(change, session_id=_session_id(event["investigation_id"]))
     if not agent.enabled:
         return None
     shape, brief_of = _BRIEFS[name]
     brief = brief_of(shape.model_validate(event))
     seat = _seat(change, agent, brief, change.get(Investigation, brief.investigation_id or about))
-    if name == "alert_auto_resolved" and change.need(Investigation, brief.investigation_id).status == "complete":
-        _call_off(change, seat.id)
     is_from_a_person = event.get("sender_type") == "user"
     is_a_storm = event.get("alert_count", 0) > _RELATED_ALERTS_ANSWERED
     if (brief.answer == "none" and not is_from_a_person) or is_a_storm:
@@ -87,20 +85,26 @@ def withdraw(change: Change, about: str) -> None:
             change.remove(errand)
 
 
-def _call_off(change: Change, session_id: str) -> None:
+def call_off(change: Change, session_id: str | None, actor: Actor) -> None:
     """Nobody is to approve a remedy for what has healed."""
-    for errand in change.find(Errand, session_id=session_id):
-        if errand.waiting:
-            errand.needless = list(errand.waiting)
+    for errand in change.find(Errand, session_id=session_id) if session_id else ():
+        if errand.has_begun:
+            errand.needless, errand.is_outdated = list(errand.waiting), errand.agent_id != actor.id
             change.save(errand)
             wake(change, session_id)
 
 
-def _abort(change: Change, session_id: str) -> None:
-    for errand in change.find(Errand, session_id=session_id):
+def call_off_roles(change: Change, incident_number: int, actor: Actor) -> None:
+    for agent in change.agents():
+        if agent.is_local:
+            call_off(change, _session_id(f"{agent.id} {coordination_chat(incident_number)}"), actor)
+
+
+def stop(change: Change, **which: str) -> None:
+    for errand in change.find(Errand, "", 0, 0, **which):
         if errand.has_begun:
             errand.is_void = True
             change.save(errand)
-            wake(change, session_id)
+            wake(change, errand.session_id)
         else:
             change.remove(errand)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from retinue.alga.chats import coordination_chat
 from retinue.config.dispatch import Severity
 from retinue.core.errors import Conflict, UsageError
-from retinue.dispatch import alerts, directory, investigations, outbox, roles, tasks
+from retinue.dispatch import alerts, directory, errands, investigations, outbox, roles, tasks
 from retinue.dispatch.records import (
     OPEN_INCIDENT,
     SYSTEM,
@@ -217,7 +217,9 @@ def _wind_up(change: Change, incident: Incident, actor: Actor) -> None:
         tasks.cancel(change, incident, task, actor)
     if (investigation := investigation_of(change, incident)) and investigation.status in UNFINISHED:
         why = f"The incident is {incident.status}."
+        errands.call_off(change, investigation.session_id, actor)
         investigations.end(change, investigation, "complete" if is_resolved else "cancelled", actor, why)
+    errands.call_off_roles(change, incident.number, actor)
     if is_resolved:
         alerts.resolve_all(change, actor, incident_number=incident.number)
         incident.post_mortem = _post_mortem(change, incident)
@@ -239,6 +241,8 @@ def delete(change: Change, incident: Incident, actor: Actor) -> None:
         investigations.delete(change, investigation, actor, "Its incident was deleted.")
     for task in change.find(IncidentTask, incident_number=incident.number):
         outbox.withdraw(change, task.id)
+        errands.stop(change, about=task.id)
+    errands.call_off_roles(change, incident.number, actor)
     for alert in change.find(Alert, incident_number=incident.number):
         alert.incident_number = None
         change.save(alert)

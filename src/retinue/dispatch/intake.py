@@ -15,6 +15,7 @@ from retinue.dispatch.records import (
     Actor,
     Alert,
     AlertChange,
+    Enrolled,
     Incident,
     Investigation,
     Labels,
@@ -168,7 +169,10 @@ def _announce(change: Change, investigation: Investigation, more: list[Alert]) -
     note_action(change, investigation.chat_id, SYSTEM, text)
     incident = change.get(Incident, investigation.incident_number)
     current = investigation_of(change, incident) if incident else investigation
-    if current and current.status in UNFINISHED:
+    agent = change.get(Enrolled, current.agent_id if current else None)
+    if current and current.resting and not (agent and (agent.is_online or agent.gone_at)):
+        investigations.requeue(change, current, f"{current.agent_name} has left.")
+    elif current and current.status in UNFINISHED:
         text = f"{text}\n\n{prompts.about_alerts(more, len(more))}"
         count = investigation.alert_count
         outbox.tell(change, current.agent_id, current.chat_id, text, current.id, alert_count=count)

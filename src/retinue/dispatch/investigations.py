@@ -61,6 +61,7 @@ def page_of(investigation: Investigation) -> str:
 def assign(change: Change, investigation: Investigation, agent: Enrolled, actor: Actor = SYSTEM) -> None:
     before = investigation.agent_id or investigation.previous_agent_id
     outbox.withdraw(change, investigation.id)
+    outbox.withdraw(change, _loss_of(investigation, agent.id))
     if before != agent.id:
         _abort(change, investigation, before, f"It has gone to {agent.name}.", actor)
         investigation.prompt_id = None
@@ -197,15 +198,17 @@ def pause(change: Change, investigation: Investigation, actor: Actor, reason: st
 def end(change: Change, investigation: Investigation, status: InvestigationStatus, actor: Actor, why: str = "") -> None:
     if investigation.status in ("pending", "assigned"):
         outbox.withdraw(change, investigation.id)
-    if status == "cancelled" and actor.id != investigation.agent_id:
-        _abort(change, investigation, investigation.agent_id, because("Cancelled", why), actor)
+    incident = change.get(Incident, investigation.incident_number if investigation.kind == "incident" else None)
+    is_cut_short = status in ("cancelled", "promoted") or (incident and incident.status not in OPEN_INCIDENT)
+    if is_cut_short and investigation.status in UNFINISHED and actor.id != investigation.agent_id:
+        at_it = investigation.agent_id or investigation.previous_agent_id
+        _abort(change, investigation, at_it, because(status.capitalize(), why), actor)
     _move(change, investigation, status, why)
     change.save(investigation)
     ended = f"The investigation is {status.replace('_', ' ')}"
     note_action(change, investigation.chat_id, actor, because(ended, why))
     if status in ("failed", "timed_out"):
         report(change, investigation, "failure", f"Nobody is investigating {investigation.title}", why)
-    incident = change.get(Incident, investigation.incident_number if investigation.kind == "incident" else None)
     if incident and incident.status in OPEN_INCIDENT and status not in ("failed", "timed_out"):
         incident.investigation_due_at = change.later(change.settings.unattended_timeout)
         change.save(incident, quietly=True)
@@ -226,7 +229,12 @@ def delete(change: Change, investigation: Investigation, actor: Actor, reason: s
 
 def _abort(change: Change, investigation: Investigation, agent_id: str | None, reason: str, actor: Actor) -> None:
     about = {"investigation_id": investigation.id, "chat_id": investigation.chat_id, "actor": actor.name}
-    outbox.send(change, agent_id, "investigation_abort", investigation.id, reason=reason, **about)
+    outbox.send(change, agent_id, "investigation_abort", _loss_of(investigation, agent_id), reason=reason, **about)
+
+
+def _loss_of(investigation: Investigation, agent_id: str | None) -> str:
+    """An abort waits for an agent that is away whatever becomes of the investigation, unless it gets that back."""
+    return f"{investigation.id} from {agent_id}"
 
 
 def requeue(
@@ -251,6 +259,7 @@ def resume(change: Change, investigation: Investigation, actor: Actor, reason: s
     if not (agent and agent.is_online and "investigate" in agent.capabilities):
         return requeue(change, investigation, reason)
     outbox.withdraw(change, investigation.id)
+    outbox.withdraw(change, _loss_of(investigation, agent.id))
     _move(change, investigation, "investigating", reason)
     _wind(change, investigation)
     change.save(investigation)

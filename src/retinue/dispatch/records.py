@@ -425,7 +425,9 @@ class Errand(Stored, kw_only=True):
     """How far the session's log has been dealt with."""
     waiting: list[str] = []
     needless: list[str] = []
-    """The calls that were waiting when the alerts were resolved."""
+    """The waiting calls whose alerts or incident have ended."""
+    is_outdated: bool = False
+    """They have ended, and the model can't know yet. What it asks for next is needless too."""
 
 
 class Notice(Stored, kw_only=True):

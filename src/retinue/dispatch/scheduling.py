@@ -9,6 +9,8 @@ from retinue.dispatch.sql import above
 from retinue.dispatch.threads import investigation_of
 from retinue.dispatch.transaction import Change, View
 
+_WAITING_PER_PLACE = 10
+
 
 def loads(view: View) -> Counter[str]:
     """How many investigations each agent is at work on."""
@@ -31,6 +33,10 @@ def _able(view: View, capability: str) -> list[Enrolled]:
 def _place(change: Change) -> None:
     load, most = loads(change), change.settings.investigations_per_agent
     free = _able(change, "investigate")
+    for agent in free:
+        if agent.is_local and load[agent.id] >= most:  # approvals that nobody answers mustn't shut out later alerts
+            waiting = sum(each.awaits_approval for each in change.find(Investigation, holder=agent.id))
+            load[agent.id] -= min(waiting, most * _WAITING_PER_PLACE)
     while free := [agent for agent in free if load[agent.id] < most]:
         lanes = {queue.lane_of(agent) for agent in free}
         lanes = {queue.COMMON} if queue.COMMON in lanes else lanes

@@ -5,12 +5,13 @@ from typing import Any
 from retinue.alga.chats import coordination_chat
 from retinue.core.errors import Forbidden, UsageError
 from retinue.core.jsontext import JsonObject
-from retinue.dispatch import outbox
+from retinue.dispatch import errands, outbox
 from retinue.dispatch.records import (
     OPEN_INCIDENT,
     SYSTEM,
     Actor,
     Enrolled,
+    Errand,
     Incident,
     IncidentTask,
     RoleType,
@@ -115,6 +116,8 @@ def _end(change: Change, incident: Incident, task: IncidentTask, status: TaskSta
     task.status, task.due_at = status, None
     change.save(task)
     outbox.withdraw(change, task.id)
+    if status != "complete":
+        errands.stop(change, about=task.id)
     log(change, incident, actor, f"task_{status}", f"Task {status}: {task.goal}", task_id=task.id)
     commander = incident.holder_of("incident_commander")
     if commander and commander.id != actor.id and status != "cancelled":
@@ -128,10 +131,15 @@ def requeue(change: Change, task: IncidentTask) -> None:
     _set_deadline(change, task)
     change.save(task)
     outbox.withdraw(change, task.id)
+    errands.stop(change, about=task.id)
     change.to_staff.add(task.incident_number)
 
 
 def on_time(change: Change, task: IncidentTask) -> None:
+    if change.first(Errand, about=task.id):  # one of the server's own agents is at it, or waits for approval
+        _set_deadline(change, task)
+        change.save(task, quietly=True)
+        return
     task.attempts += 1
     if task.attempts < _MOST_ATTEMPTS:
         requeue(change, task)

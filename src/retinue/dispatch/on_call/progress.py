@@ -6,7 +6,7 @@ from typing import Any
 
 from retinue.core import events as e
 from retinue.core.errors import RetinueError
-from retinue.dispatch import chats, incidents, investigations, outbox, peers
+from retinue.dispatch import chats, errands, incidents, investigations, outbox, peers
 from retinue.dispatch.fields import TEXT_CHARS, Fields
 from retinue.dispatch.on_call.spending import charge
 from retinue.dispatch.records import HELD, SYSTEM, Enrolled, Errand, Investigation, Seat
@@ -59,6 +59,10 @@ def note_step(change: Change, errand_id: str, event: e.StoredEvent) -> None:
     match event:
         case e.AssistantMessage() | e.ContextCompacted():
             charge(change, agent, event.usage)
+            errand.is_outdated &= not errand.needless  # a denial has told it
+        case e.ToolWaiting(reason="approval") if errand.is_outdated:
+            errand.needless.append(event.call_id)
+            errands.wake(change, seat.id)
         case e.ToolWaiting(reason="approval"):
             errand.waiting.append(event.call_id)
             _ask_for_approval(change, seat, agent, event)
@@ -74,6 +78,7 @@ def _show_waiting(change: Change, seat: Seat, *, is_waiting: bool) -> None:
     investigation = change.get(Investigation, seat.investigation_id)
     if investigation and investigation.awaits_approval != is_waiting:
         investigation.awaits_approval = is_waiting
+        change.may_place |= is_waiting
         change.save(investigation)
 
 

@@ -36,6 +36,7 @@ from retinue.tools.base import ToolContext
 
 logger = logging.getLogger("retinue")
 _DRAFT_SECONDS = 0.25
+_NEEDLESS = "The alert or incident has been resolved meanwhile. Ask again only if this is still needed."
 _PASSING = (Closed, StorageError, TooMany)
 
 
@@ -173,7 +174,7 @@ class Runner:
                     return await task.stop()
                 for call_id in now.needless if now else ():
                     with suppress(Conflict):  # it has been decided
-                        await session.deny(call_id, "The alert has been resolved meanwhile.")
+                        await session.deny(call_id, _NEEDLESS)
                 await nudge.wait()
             except RetinueError:
                 await asyncio.sleep(RETRY_SECONDS)
