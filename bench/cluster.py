@@ -29,6 +29,7 @@ TARGET = 3
 AT_ONCE = 20
 TASKS_EACH = 10
 _LONGEST_ROUND = 600
+_BYTES_PER_TASK = "SELECT sum(pg_total_relation_size(relid)) / (SELECT count(*) FROM tasks) FROM pg_stat_user_tables"
 _PARTS = ("Retinue", "API node", "PostgreSQL", "Temporal")
 
 
@@ -40,6 +41,8 @@ class Setup:
     pids: dict[str, int]
     cpu: dict[str, list[float]] = field(default_factory=dict)
     rates: list[float] = field(default_factory=list)
+    bytes_per_task: Callable[[], float] | None = None
+    stored: float = 0
 
     def round(self) -> None:
         before, began = {part: _cpu_of(pid) for part, pid in self.pids.items()}, time.monotonic()
@@ -47,6 +50,7 @@ class Setup:
         self.rates.append(count / (time.monotonic() - began))
         for part, pid in self.pids.items():
             self.cpu.setdefault(part, []).append((_cpu_of(pid) - before[part]) / count)
+        self.stored = self.bytes_per_task() if self.bytes_per_task else 0
 
 
 def _cpu_of(pid: int) -> float:
@@ -114,12 +118,16 @@ def setups() -> Iterator[list[Setup]]:
             "Temporal": temporal.process.pid,
             **database,
         }
+
+        def bytes_per_task() -> float:
+            return float(postgres.sql(_BYTES_PER_TASK, clustered["RETINUE_DATABASE_URL"])[0][0])
+
         yield [
             embedded("Embedded, SQLite", {}, {}),
             embedded("Embedded, PostgreSQL", on_postgres(), database),
             served("Server, SQLite", {}, {}),
             served("Server, PostgreSQL", on_postgres(), database),
-            Setup("Cluster's worker", _served(api, AT_ONCE, TASKS_EACH), pids),
+            Setup("Cluster's worker", _served(api, AT_ONCE, TASKS_EACH), pids, bytes_per_task=bytes_per_task),
             Setup("Cluster's worker, one task at a time", _served(api, 1, 30), pids),
         ]
 
@@ -147,7 +155,8 @@ def render(all_setups: list[Setup]) -> tuple[str, bool]:
     verdict = (
         f"A busy cluster's worker used {share:.1f}x the CPU of the embedded engine on SQLite ({min(shares):.1f}x to "
         f"{max(shares):.1f}x by round).\nThe target, at most {TARGET}x, is {'met' if share <= TARGET else 'MISSED'}. "
-        f"With one task at a time, and so nothing shared, it used {median(idle) / median(ours):.1f}x."
+        f"With one task at a time, and so nothing shared, it used {median(idle) / median(ours):.1f}x.\n"
+        f"A task left {all_setups[-2].stored / 1000:.0f} kB in PostgreSQL, indexes included."
     )
     table = report.table(["Median ms of CPU per task", *_PARTS, "Tasks a second"], rows)
     return f"{table}\n\n{verdict}\n\n{report.provenance('bench-cluster')}\n", share <= TARGET

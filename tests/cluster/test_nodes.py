@@ -17,7 +17,7 @@ from retinue.testing import call
 from tests import services
 from tests.cli.shop import retinue
 from tests.server.harness import first, write
-from tests.support import of_type
+from tests.support import of_type, until
 
 pytestmark = pytest.mark.backends("split")
 TOOLS = """
@@ -205,3 +205,19 @@ async def test_the_doctor_asks_temporal():
 
     assert "has the namespace default" in report.stdout
     assert "PostgreSQL at 127.0.0.1" in report.stdout
+
+
+async def test_a_workflow_that_temporal_has_lost_is_started_again(stopped_site, temporal, monkeypatch):
+    monkeypatch.setattr("retinue.cluster.node._SWEEP_SECONDS", 0.2)
+    write("tools/shop.py", TOOLS)
+    site = await stopped_site.start(approval_timeout=2)
+    site.play(call("refund", order="A17"), "Nobody approved it")
+    async with Client(site.url, site.owner.token) as client:
+        session = await client.create_session(Agent(name="a", tools=["shop"]))
+        await session.run("Refund")
+        queue = await site.team.documents.get("task queue")
+        await (await TemporalClient.connect(temporal.address)).get_workflow_handle(f"{queue}/{session.id}").terminate()
+
+        monkeypatch.setattr("retinue.cluster.node._THOROUGH_SWEEP_SECONDS", 0.2)
+
+        assert (await until(session, "task.finished")).output == "Nobody approved it"
