@@ -1,6 +1,7 @@
 """`retinue serve`."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -47,6 +48,7 @@ async def _serve(terminal: Terminal, settings: Settings, host: str | None, port:
         if settings.server.role != "worker":
             await _greet(terminal, server)
         logger.info("Listening on %s", server.url)
+        gc.freeze()  # or each full collection walks all the modules that have been loaded
         await signalled.wait()
         logger.info(
             "Shutting down. Running tools get %g seconds; tasks carry on at the next start.", settings.drain_timeout

@@ -8,7 +8,7 @@ from pathlib import Path
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client
 from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig, TelemetryFilter
-from temporalio.service import RPCError, RPCStatusCode, TLSConfig
+from temporalio.service import GrpcCompression, RPCError, RPCStatusCode, TLSConfig
 
 from retinue.config.sections import TemporalSettings, TlsSettings
 from retinue.core.errors import ConfigError
@@ -26,7 +26,12 @@ async def connect(settings: TemporalSettings) -> Client:
     tls = _tls(settings.tls) if isinstance(settings.tls, TlsSettings) else settings.tls
     try:
         client = await Client.connect(
-            settings.address, namespace=settings.namespace, api_key=settings.api_key, tls=tls, runtime=_runtime()
+            settings.address,
+            namespace=settings.namespace,
+            api_key=settings.api_key,
+            tls=tls,
+            runtime=_runtime(),
+            grpc_compression=GrpcCompression.NONE,  # ids are too short to gain from it
         )
         await check(client)
     except RPCError as error:

@@ -38,6 +38,8 @@ class Scheduler:
         self._is_open = True
         self._is_catching_up = False
         self._behind: set[str] = set()
+        self._loading: dict[str, bool] = {}
+        """The sessions that are being read, each with whether it has changed meanwhile."""
         store.news.on_change, store.news.on_return = self._on_outside_change, self._on_return
         if owners.messenger:
             from retinue.runtime.live_text import LiveText
@@ -58,8 +60,18 @@ class Scheduler:
         return self._open.get(root_id)
 
     async def open(self, root_id: str) -> Supervisor:
-        supervisor = self._open.get(root_id) or self.add(root_id, await self.store.read(queries.snapshot, root_id))
-        await supervisor.log.refresh()
+        if supervisor := self._open.get(root_id):
+            await supervisor.log.refresh()
+            return supervisor
+        is_overtaken = root_id in self._loading or self.host.live is None  # only PostgreSQL tells of each change
+        self._loading[root_id] = is_overtaken
+        try:
+            snapshot = await self.store.read(queries.snapshot, root_id)
+        finally:
+            is_overtaken = self._loading.pop(root_id, True) or root_id in self._open
+        supervisor = self.add(root_id, snapshot)
+        if is_overtaken:
+            await supervisor.log.refresh()
         return supervisor
 
     def retry_faults(self) -> None:
@@ -78,6 +90,7 @@ class Scheduler:
         if topics is None or TEAM in topics or OTHER in topics:
             for callback in self.on_outside_change:
                 callback()
+        self._loading.update((each, True) for each in list(self._loading) if topics is None or each in topics)
         self._behind.update(self._open if topics is None else filter(self._open.__contains__, topics))
         if self._behind and not self._is_catching_up and self._is_open:
             self._is_catching_up = True

@@ -5,10 +5,11 @@ import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any, cast
 
 from msgspec.structs import replace
-from sqlalchemy import ColumnElement, Connection, Select, case, exists, func, select, text, tuple_
+from sqlalchemy import Column, ColumnElement, Connection, Select, bindparam, case, exists, func, select, text, tuple_
 
 from retinue.core.content import Content
 from retinue.core.errors import NotFound, UsageError
@@ -26,10 +27,12 @@ from retinue.core.jsontext import JsonObject
 from retinue.core.records import Page, SessionInfo, TaskInfo, Turn
 from retinue.core.usage import Usage
 from retinue.store.owners import UNPLACED
+from retinue.store.readers import unfenced
 from retinue.store.rows import event_from, label, searchable
 from retinue.store.schema import USAGE_COLUMNS, calls, events, receipts, sessions, tasks, texts
 
 IsAlive = Callable[[str | None], bool]
+_LAST_SEQ = 2**63 - 1
 _MOST_WORDS = 20
 _LONGEST_WORD = 200
 _WITH_CONTENT = ("task.queued", "user.message")
@@ -60,8 +63,8 @@ def no_session(session_id: str) -> NotFound:
     return NotFound(f"There is no session {session_id!r:.100}.")
 
 
-def _session_column(connection: Connection, session_id: str, column: ColumnElement[Any]) -> Any:
-    value = connection.scalar(select(column).where(sessions.c.id == label(session_id)))
+def _session_column(connection: Connection, session_id: str, column: Column[Any]) -> Any:
+    value = connection.scalar(_one_column(column.name), {"root": label(session_id)})
     if value is None or label(session_id) != session_id:
         raise no_session(session_id)
     return value
@@ -82,17 +85,45 @@ def _read(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[Store
     return [event_from(version, payload) for version, payload in connection.execute(query)]
 
 
+@cache
+def _standing() -> Select[*tuple[Any, ...]]:
+    """A row for each unfinished task, or one with none. It is built once, since building costs more than running."""
+    root, other = bindparam("root", type_=sessions.c.id.type), tasks.alias()
+    own = other.c.session_id == root
+    head = select(other.c.id).where(own, other.c.first_seq > sessions.c.cleared_seq).order_by(other.c.first_seq.desc())
+    has_finished = exists().where(own, other.c.last_seq.is_not(None))
+    columns = (sessions.c.last_seq, sessions.c.user_name, tasks.c.id, tasks.c.first_seq)
+    return (
+        select(*columns, head.limit(1).scalar_subquery().label("head"), has_finished.label("has_finished"))
+        .outerjoin_from(sessions, tasks, (tasks.c.root_id == sessions.c.id) & _OPEN)
+        .where(sessions.c.id == root)
+    )
+
+
+@cache
+def _span() -> Select[*tuple[Any, ...]]:
+    query = select(events.c.version, events.c.payload, events.c.task_id).order_by(events.c.seq)
+    return query.where(events.c.root_id == bindparam("root"), events.c.seq.between(bindparam("a"), bindparam("b")))
+
+
+@cache
+def _one_column(name: str) -> Select[*tuple[Any, ...]]:
+    return select(sessions.c[name]).where(sessions.c.id == bindparam("root"))
+
+
 def snapshot(connection: Connection, root_id: str) -> Snapshot:
-    session = _session_row(connection, root_id)
-    current = select(tasks.c.id).where(tasks.c.session_id == root_id, tasks.c.first_seq > session.cleared_seq)
-    head = connection.scalar(current.order_by(tasks.c.first_seq.desc()).limit(1))
-    found = _read(connection, _events_of(root_id, text("lasting")))
-    open_tasks = connection.execute(select(tasks.c.id, tasks.c.first_seq).where(tasks.c.root_id == root_id, _OPEN))
-    if first_seqs := {row.id: row.first_seq for row in open_tasks}:
-        found += task_events(connection, root_id, first_seqs.keys(), min(first_seqs.values()))
+    rows = connection.execute(_standing(), {"root": root_id}).all() if label(root_id) == root_id else []
+    if not rows:
+        raise no_session(root_id)
+    session, found = rows[0], list[StoredEvent]()
+    first_seqs = {row.id: row.first_seq for row in rows if row.id is not None}
+    if first_seqs:
+        found += task_events(connection, root_id, first_seqs.keys(), min(first_seqs.values()), session.last_seq)
+    if len(found) < session.last_seq:
+        found += _read(connection, _events_of(root_id, text("lasting")))
     in_order = sorted({event.seq: event for event in found}.values(), key=lambda event: event.seq)
-    totals = _totals(connection, tasks.c.session_id == root_id, ~_OPEN)
-    return Snapshot(session.last_seq, head, in_order, *totals, session.user_name)
+    totals = _totals(connection, tasks.c.session_id == root_id, ~_OPEN) if session.has_finished else (Usage(), 0.0)
+    return Snapshot(session.last_seq, session.head, in_order, *totals, session.user_name)
 
 
 def _totals(connection: Connection, *conditions: ColumnElement[bool]) -> tuple[Usage, float]:
@@ -101,28 +132,25 @@ def _totals(connection: Connection, *conditions: ColumnElement[bool]) -> tuple[U
     return replace(Usage(*(int(count or 0) for count in tokens)), cost=cost), seconds or 0.0
 
 
+@unfenced
 def setup(connection: Connection, session_id: str) -> JsonObject:
     return cast(JsonObject, json.loads(_session_column(connection, session_id, sessions.c.setup)))
 
 
+@unfenced
 def events_after(connection: Connection, root_id: str, after: int, limit: int | None) -> list[StoredEvent]:
-    if (after := max(after, 0)) >= _session_column(connection, root_id, sessions.c.last_seq):
+    if (after := max(after, 0)) >= (last_seq := _session_column(connection, root_id, sessions.c.last_seq)):
         return []
-    return _read(connection, _events_of(root_id, events.c.seq > after).order_by(events.c.seq).limit(limit))
+    span = {"root": root_id, "a": after + 1, "b": last_seq if limit is None else min(last_seq, after + limit)}
+    return [event_from(version, payload) for version, payload, _ in connection.execute(_span(), span)]
 
 
 def task_events(
     connection: Connection, root_id: str, task_ids: Collection[str], from_seq: int, to_seq: int | None = None
 ) -> list[StoredEvent]:
     """The events of some root tasks and of their sub-agents."""
-    query = _events_of(root_id, events.c.seq >= from_seq).add_columns(events.c.task_id).order_by(events.c.seq)
-    if to_seq is not None:
-        query = query.where(events.c.seq <= to_seq)
-    return [
-        event_from(version, payload)
-        for version, payload, task in connection.execute(query)
-        if root_of(task) in task_ids
-    ]
+    rows = connection.execute(_span(), {"root": root_id, "a": from_seq, "b": _LAST_SEQ if to_seq is None else to_seq})
+    return [event_from(version, payload) for version, payload, task in rows if root_of(task) in task_ids]
 
 
 def task_span(connection: Connection, root_id: str, task_id: str) -> tuple[int, TaskFinished | None]:
@@ -152,6 +180,7 @@ def owners(connection: Connection, root_id: str) -> dict[str, tuple[str | None, 
     return {task_id: (owner, epoch) for task_id, owner, epoch in connection.execute(query)}
 
 
+@unfenced
 def last_seqs(connection: Connection, root_ids: list[str]) -> dict[str, int]:
     found: dict[str, int] = {}
     for start in range(0, len(root_ids), 500):  # a statement takes only so many parameters

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 from sqlalchemy import Connection
@@ -12,6 +13,14 @@ from retinue.core.errors import Closed
 from retinue.store.database import Database, DatabaseAway
 
 T = TypeVar("T")
+Query = TypeVar("Query", bound=Callable[..., object])
+_UNFENCED: set[Callable[..., object]] = set()
+
+
+def unfenced(query: Query) -> Query:
+    """Marks a read that needs no transaction around it, which on a network saves two round trips."""
+    _UNFENCED.add(query)
+    return query
 
 
 class Readers:
@@ -22,7 +31,7 @@ class Readers:
         self._idle = [database.engine.connect()]
         self._threads = ThreadPoolExecutor(database.readers, "retinue-reader")
 
-    def submit(self, query: Callable[[Connection], T]) -> "asyncio.Future[T]":
+    def submit(self, query: "partial[T]") -> "asyncio.Future[T]":
         try:
             return self._loop.run_in_executor(self._threads, self._read, query)
         except RuntimeError:
@@ -34,7 +43,7 @@ class Readers:
         for connection in self._idle:
             connection.close()
 
-    def _read(self, query: Callable[[Connection], T]) -> T:
+    def _read(self, query: "partial[T]") -> T:
         while connection := self._take_idle():
             with suppress(DatabaseAway):  # the server may have restarted since it was last used
                 return self._read_on(connection, query)
@@ -46,12 +55,13 @@ class Readers:
         except IndexError:
             return None
 
-    def _read_on(self, connection: Connection | None, query: Callable[[Connection], T]) -> T:
+    def _read_on(self, connection: Connection | None, query: "partial[T]") -> T:
         try:
             connection = connection or self._database.engine.connect()
             with connection.begin():
-                connection.exec_driver_sql(self._database.begin_read)
-                return query(connection)
+                if query.func not in _UNFENCED:
+                    connection.exec_driver_sql(self._database.begin_read)
+                return query.func(connection, *query.args, **query.keywords)
         except self._database.errors as error:
             explained = self._database.explain(error)
             if connection and isinstance(explained, DatabaseAway):

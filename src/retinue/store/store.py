@@ -2,7 +2,8 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from functools import partial
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from sqlalchemy import ClauseElement, Connection, Dialect, Row, Select, Table
 from sqlalchemy.engine.interfaces import DBAPICursor
@@ -51,7 +52,7 @@ class Store:
 
     async def read(self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Run one of `queries` against a consistent view."""
-        return await self._readers.submit(lambda connection: query(connection, *args, **kwargs))
+        return await self._readers.submit(partial(cast(Callable[..., T], query), *args, **kwargs))
 
     async def rows(self, query: Select[*tuple[Any, ...]]) -> Sequence[Row[*tuple[Any, ...]]]:
         def read(connection: Connection) -> Sequence[Row[*tuple[Any, ...]]]:
