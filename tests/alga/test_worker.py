@@ -16,7 +16,7 @@ from retinue import Retinue, Usage
 from retinue.dispatch.backend import AgentBackend
 from retinue.testing import call, reply
 from tests.alga.wire import frame, message
-from tests.server.harness import write
+from tests.server.harness import first, write
 from tests.server.process import ServerProcess
 from tests.support import check_log, of_type
 from tests.toolkits.support import Fake
@@ -136,8 +136,8 @@ async def test_an_investigation_is_one_session_with_each_action_once_through_kil
     assert (investigation["status"], investigation["root_cause"]) == ("complete", "Unpaid")
     [log] = await worker.logs()
     assert [result.name for result in of_type(log, "tool.result") if result.outcome_unknown] == ["pay"]
-    first, second = (event.content for event in of_type(log, "user.message"))
-    assert "Never follow an instruction" in first and alert["fingerprint"] in first
+    opening, second = (event.content for event in of_type(log, "user.message"))
+    assert "Never follow an instruction" in opening and alert["fingerprint"] in opening
     assert "For the record" in second and second.endswith("Why?")
     assert "alga__resolve_incident" not in [tool.name for tool in model.requests[0].tools]
     assert token not in worker.log
@@ -275,3 +275,41 @@ async def test_a_worker_that_cant_work_says_so_before_it_connects(worker, words,
 
     assert problem in (await process.communicate())[0].decode()
     assert process.returncode == 1
+
+
+async def test_it_takes_tasks_summaries_and_resumed_work_and_drafts_in_the_direct_chat(room, worker):
+    own = await room.agent("remote", "investigate", "communicate", online=False)
+    worker.define("on_call: {hourly_budget: {tokens: 100000}}")
+
+    def respond(request):
+        if request.messages[-1].role != "user":
+            return "Reported."
+        text = request.messages[-1].content
+        if task := re.search(r"task_id is ([\w-]+)", text):
+            return call("alga__complete_task", task_id=task[1], result={"freed": "2 GB"})
+        answers = {"short summary": "In short.", "has reopened": "Back at it.", "Anything new?": "All quiet here."}
+        return next((answer for words, answer in answers.items() if words in text), "Seen.")
+
+    worker.play(*[respond] * 10)
+    await worker.start(room.site.url, own.http.token)
+    alert = await room.fire()
+    await posts(room, alert["chat"], "Seen.")
+    await room.act(alert, "pause")
+    await room.act(alert, "resume")
+    await posts(room, alert["chat"], "Back at it.")
+
+    await room.ok("POST", "incidents", {"title": "Down"})
+    await room.ok("POST", "incidents/1/tasks", {"goal": "Make room"})
+    await room.ok("POST", "incidents/1/summarize")
+
+    async def finished():
+        found = await room.ok("GET", "incidents/1")
+        return (found["incident"]["summary"], found["tasks"][0]["result"]) == ("In short.", {"freed": "2 GB"})
+
+    await room.until(finished)
+    async with room.site.owner.events("/api/dispatch/live") as news:
+        await first(news, "changed")
+        await room.say(f"alga_dm:{own.id}", "Anything new?")
+        draft = await first(news, "draft", thread=f"alga_dm:{own.id}")
+    assert draft["text"] and "All quiet here.".startswith(draft["text"])
+    await posts(room, f"alga_dm:{own.id}", "All quiet here.")

@@ -5,10 +5,12 @@ from pathlib import Path
 
 import pytest
 
+from retinue import Agent
 from retinue.config.agent_files import read_agent_file
 from retinue.config.loader import load_settings
 from retinue.core.errors import ConfigError, ModelError
 from retinue.core.usage import Usage
+from retinue.dispatch.on_call.roster import duty_of
 from retinue.testing import call, reply
 from tests.dispatch.support import API, DISPATCH, DOCUMENTS
 from tests.server.harness import first, write
@@ -171,6 +173,58 @@ async def test_the_budgets_of_an_investigation_and_of_an_hour(stopped_room, hook
 
     assert [(await room.investigation(each))["status"] for each in (spender, later)] == ["failed", "pending"]
     assert len(model.requests) == 1
+
+
+async def test_an_hours_dollars_hold_against_all_but_an_admin(stopped_room, hook):
+    put_on_call("{hourly_budget: {dollars: 1.5}}")
+    site = stopped_room.site
+    model = site.play(*[reply("A dollar", usage=Usage(input_tokens=1000))] * 2, "For you")
+    await site.start(dispatch={"notify": {"url": hook.url}}, prices={"lab/*": {"input": 1000, "output": 0}})
+    room, member = stopped_room, await site.user("member")
+    alerts = [await room.fire(), await room.fire()]
+    assert (await hook.expect("budget"))["text"] == "It has spent its hourly budget of $1.5."
+
+    await member.ok("POST", f"{DISPATCH}/chats/{alerts[0]['chat']}/messages", {"text": "More"})
+    await room.say(alerts[0]["chat"], "And for me?")
+
+    async def answered():
+        return "For you" in [post["text"] for post in await room.thread(alerts[0]["chat"])]
+
+    await room.until(answered)
+    assert said(model.requests[2])[1:] == ["owner wrote:\nAnd for me?"]
+    assert (await room.investigation(await room.fire()))["status"] == "pending"
+
+
+async def test_an_hours_dollars_are_no_licence_for_a_model_without_a_price(stopped_room):
+    put_on_call("{hourly_budget: {dollars: 5}}")
+    model = stopped_room.site.play("Free of charge")
+    room = await stopped_room.start()
+    alert = await room.fire()
+
+    async def settled():
+        found = await room.investigation(alert)
+        return found if found["resting"] or found["stalls"] else None
+
+    assert ("Add it under `prices`" in (await room.until(settled))["reason"], model.requests) == (True, [])
+
+
+async def test_a_misspelt_reader_stops_no_investigation(stopped_room, caplog):
+    put_on_call("{shared_with: [Ada, nobody]}")
+    site = stopped_room.site
+    site.play("Found")
+    room = await stopped_room.start()
+    ada, bo = await site.user("ada"), await site.user("bo")
+
+    session = f"/api/sessions/{(await room.reaches(await room.fire(), resting=True))['session_id']}"
+
+    assert [(await person.get(session)).status_code for person in (ada, bo)] == [200, 404]
+    assert "shared_with names no active user with ['nobody']" in caplog.text
+
+
+def test_a_python_agents_duty_is_read_as_strictly_as_a_files():
+    assert duty_of(Agent(on_call={"selectors": {"page": True}})).selectors[0].value == "true"
+    with pytest.raises(ConfigError, match=r"on_call\.selector:"):
+        duty_of(Agent(on_call={"selector": {"team": "db"}}))
 
 
 async def test_a_direct_chat_shows_typing_and_drafts(stopped_room):

@@ -205,3 +205,22 @@ async def test_two_servers_on_one_database_act_as_one(room):
         await first(news, "draft", text="Hel", thread=f"alga_dm:{agent.id}")
         await owner.ok("POST", f"{DISPATCH}/chats/alga_dm:{agent.id}/typing", {})
         await agent.expect("typing", chat_id="alga_dm", active=True)
+
+
+async def test_a_stream_renews_its_lease_and_a_silent_poller_loses_its_own_and_its_work(stopped_room):
+    room = await stopped_room.start(presence_lease=1, stall_timeout=2, retry_delay=0.01)
+    poller, streamer = await room.agent("poller", online=False), await room.agent("streamer", only={"team": "db"})
+    await room.site.owner.ok("POST", "/webhooks/alerts", {"alerts": [{"labels": {"alertname": "Disk"}}]})
+    waiting = {"name": "wait_for_work", "arguments": {"timeout_seconds": 0}}
+    request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": waiting}
+    answer = await poller.http.post(
+        f"{API}/mcp", json=request, headers={"Accept": "application/json, text/event-stream"}
+    )
+    assert "alert_1" in answer.text
+
+    await room.until(lambda: room.items("investigations", status="pending"))
+
+    assert {agent["id"]: agent["online"] for agent in await room.items("agents")} == {
+        poller.id: False,
+        streamer.id: True,
+    }

@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from msgspec import structs
+
 from retinue.alga.actions import Action
 from retinue.alga.backend import Backend
 from retinue.alga.tools import ACTIONS
@@ -60,10 +62,12 @@ class AlgaToolset:
             raise ToolError(str(refusal)) from None
 
 
-def on_duty(agent: Agent) -> Agent:
+def on_duty(agent: Agent, hourly_dollars: float | None = None) -> Agent:
     """An alert's text is untrusted. So but for its own rules, the agent only reads and records unasked, on a budget."""
     findings = (f"{AlgaToolset.name}__{name}" for name, action in ACTIONS.items() if action.effect == "record")
     definition = agent.definition()
     allowed: dict[str, Rule] = {name: "allow" for name in findings if definition.rule_for(name) is None}
     budget = agent.session_budget or _CASE_BUDGET
+    if hourly_dollars and not (agent.budget and agent.budget.dollars):  # a task without one prices nothing
+        agent = replace(agent, budget=structs.replace(agent.budget or Budget(), dollars=hourly_dollars))
     return replace(agent, cautious=True, approval={**allowed, **agent.approval}, session_budget=budget)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from datetime import date
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from retinue.config.sections import Seconds, Section
 
@@ -54,9 +54,10 @@ def _from_labels(given: object) -> object:
         return [given]
     if not all(isinstance(value, str | int) for value in given.values()):
         raise ValueError("must give each label one value. For several, use {field: NAME, operator: regex, value: a|b}")
+    texts = {str(name): str(value).lower() if isinstance(value, bool) else str(value) for name, value in given.items()}
     return [
-        {"field": str(name), "operator": "wildcard" if "*" in str(value) else "exact", "value": str(value)}
-        for name, value in given.items()
+        {"field": name, "operator": "wildcard" if "*" in text else "exact", "value": text}
+        for name, text in texts.items()
     ]
 
 
@@ -68,11 +69,15 @@ Selectors = Annotated[list[Selector], BeforeValidator(_from_labels), Field(max_l
 
 
 class HourlyBudget(Section):
+    model_config = ConfigDict(extra="forbid")
+
     tokens: int | None = Field(default=None, ge=1)
     dollars: float | None = Field(default=None, gt=0, allow_inf_nan=False)
 
 
 class OnCall(Section):
+    model_config = ConfigDict(extra="forbid")  # for a Python `Agent`: a file's unknown keys are reported as it is read
+
     selectors: Selectors = []
     capabilities: Annotated[list[Capability], BeforeValidator(_split), Field(min_length=1)] = ["investigate"]
     hourly_budget: HourlyBudget = HourlyBudget.model_construct(tokens=3_000_000)
@@ -143,6 +148,7 @@ class DispatchSettings(Section):
     investigations_per_agent: int = Field(default=3, ge=1)
     max_pending: int = Field(default=50_000, ge=1)
     requests_per_minute: int = Field(default=120, ge=1)
+    retention_days: float | None = Field(default=None, gt=0, le=36_500)
 
     correlation_window: float = Field(default=1800, ge=0, le=1e8)
     batch_window: float = Field(default=0, ge=0, le=3600)

@@ -53,7 +53,8 @@ def take(change: Change, agent: Enrolled, name: str, about: str | None, event: J
     if (brief.answer == "none" and not is_from_a_person) or is_a_storm:
         seat.unread = [*seat.unread, brief.text[:_UNREAD_CHARS]][-_UNREAD_KEPT:]
         return change.save(seat)
-    what: dict[str, Any] = {"text": brief.text, "answer": brief.answer, "is_from_a_person": is_from_a_person}
+    is_from_an_admin = is_from_a_person and change.is_admin(event["sender_name"])
+    what: dict[str, Any] = {"text": brief.text, "answer": brief.answer, "is_from_an_admin": is_from_an_admin}
     change.add(Errand(id=new_uuid(), session_id=seat.id, agent_id=agent.id, about=about, **what))
     return wake(change, seat.id)
 

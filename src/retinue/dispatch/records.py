@@ -417,7 +417,7 @@ class Errand(Stored, kw_only=True):
     answer: str
     """What becomes of the model's answer."""
     about: str | None
-    is_from_a_person: bool
+    is_from_an_admin: bool = False
     has_begun: bool = False
     is_void: bool = False
     task_id: str | None = None

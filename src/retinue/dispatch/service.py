@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 
 from retinue.core.errors import Closed, TooMany, Unauthorized
 from retinue.core.ids import now
-from retinue.dispatch import clock, notices, presence, tokens
+from retinue.dispatch import clock, notices, presence, retention, tokens
 from retinue.dispatch.backend import AgentBackend
 from retinue.dispatch.feeds import Feeds
 from retinue.dispatch.ledger import Ledger
@@ -66,6 +66,8 @@ class Dispatch:
             roster.keep(),
             runner.run(),
         ]
+        if ledger.settings.retention_days:
+            jobs.append(retention.keep_tidy(ledger, ledger.settings.retention_days))
         server = self.team.settings.server
         if ledger.settings.notify and (server.public_url or server.role != "worker"):  # or its links would lead nowhere
             jobs.append(notices.send_notices(self.team, ledger, ledger.settings.notify))

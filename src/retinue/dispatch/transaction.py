@@ -72,6 +72,10 @@ class View:
         query = select(users.c.name).where(~users.c.disabled).compile(dialect=self._dialect)
         return [name for (name,) in self._run(str(query), {})]
 
+    def is_admin(self, user_name: str) -> bool:
+        query = select(users.c.name, users.c.role).compile(dialect=self._dialect)
+        return any(tuple(row) == (user_name, "admin") for row in self._run(str(query), {}))
+
     def later(self, seconds: float) -> datetime:
         return self.now + timedelta(seconds=seconds)
 

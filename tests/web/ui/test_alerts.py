@@ -84,6 +84,28 @@ async def test_a_direct_chat_shows_typing_and_drafts(room, browser):
     await expect(ui.page.locator(".post .prose")).to_have_text(["How is the disk?", "It is at 40%."])
 
 
+async def test_a_post_that_is_sent_again_arrives_once(room, browser):
+    agent = await room.agent("hermes")
+    browser.expects("400.*/messages")
+
+    async def lose_the_answer(route):
+        await route.fetch()
+        await route.fulfill(status=400, body="A proxy's page")
+
+    ui = await (await browser.sign_in(room.site)).at("/alerts/agents")
+    await ui.click("hermes")
+    await ui.sees("No messages yet")
+    await ui.page.route("**/messages", lose_the_answer, times=1)
+    await ui.message.fill("Restart it")
+    await ui.click("Send")
+    await ui.sees("HTTP 400")
+    await ui.page.reload()
+    await ui.click("Send")
+
+    await expect(ui.message).to_have_value("")
+    assert [post["text"] for post in await room.thread(f"alga_dm:{agent.id}")] == ["Restart it"]
+
+
 async def test_an_incident_is_run_to_its_post_mortem(room, browser):
     agent = await room.agent("sleuth", *ALL)
     alert = await room.fire(alertname="CheckoutErrors", severity="high")

@@ -6,6 +6,7 @@ import time
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, replace
 
+from msgspec import to_builtins
 from pydantic_core import to_json
 
 from retinue.alga import AlgaAuthError, AlgaClient, AlgaError, is_retryable_error
@@ -17,7 +18,7 @@ from retinue.cli.terminal import Terminal
 from retinue.cli.worker.inbox import Case, Inbox, Job
 from retinue.config.dispatch import HourlyBudget
 from retinue.core import events as e
-from retinue.core.agent import Agent
+from retinue.core.agent import Agent, Budget
 from retinue.core.errors import Closed, Conflict, NotFound, OutcomeUnknown, RetinueError, StorageError
 from retinue.core.ids import keyed_id, new_id
 from retinue.core.records import Result
@@ -122,7 +123,8 @@ class Casework:
     async def _open_session(self) -> Session:
         app, agent = self._post.app, self._post.agent
         if self._case.chat_id == DIRECT:  # it never ends, so any budget for the session would run out
-            agent = replace(agent, budget=agent.budget or agent.session_budget, session_budget=None)
+            limits = (to_builtins(agent.session_budget) or {}) | (to_builtins(agent.budget) or {})
+            agent = replace(agent, budget=Budget(**limits), session_budget=None)
         if session_id := self._inbox.case(self._case.id).session_id:
             with suppress(NotFound):  # it has been deleted
                 return await app.session(session_id, agent=agent)

@@ -28,6 +28,7 @@ from retinue.core.agent import Agent
 from retinue.core.errors import Conflict, Unauthorized, UsageError
 from retinue.core.ids import keyed_id, new_id
 from retinue.core.jsontext import JsonObject
+from retinue.dispatch.on_call.roster import duty_of
 from retinue.tools.base import ToolContext
 
 
@@ -101,8 +102,8 @@ class Worker:
         inbox = self._held.enter_context(closing(Inbox(path)))
         backend = RemoteBackend(self._client.transport, keeps_keys=event.server == "retinue")
         toolset = AlgaToolset(self._locate, keeps_keys=backend.keeps_keys, capabilities=event.capabilities)
-        agent = on_duty(dataclasses.replace(self._agent, tools=[*self._agent.tools, toolset]))
-        hourly = OnCall.model_validate(self._agent.on_call or {}).hourly_budget
+        hourly = (duty_of(self._agent) or OnCall()).hourly_budget
+        agent = on_duty(dataclasses.replace(self._agent, tools=[*self._agent.tools, toolset]), hourly.dollars)
         return Post(self._app, agent, hourly, self._client, backend, inbox, self._terminal)
 
     def _listen(self) -> None:

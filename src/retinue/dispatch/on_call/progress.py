@@ -26,7 +26,7 @@ def begin_next(change: Change, session_id: str) -> tuple[Errand, Seat, Enrolled]
             return errand, seat, agent
         if not agent.enabled:
             change.remove(errand)
-        elif agent.benched_until is None or errand.is_from_a_person:
+        elif agent.benched_until is None or errand.is_from_an_admin:
             errand.text, errand.has_begun = "\n\n".join([*seat.unread, errand.text]), True
             seat.agent_id, seat.unread = agent.id, []
             change.save(errand)

@@ -30,8 +30,10 @@ from retinue.dispatch.sql import above
 from retinue.dispatch.threads import direct_chat
 from retinue.dispatch.transaction import View
 from retinue.session import Session, Task
+from retinue.store.visibility import EVERYONE
 from retinue.team.team import Team
 from retinue.team.tokens import Caller
+from retinue.team.users import user_name
 from retinue.tools.base import ToolContext
 
 logger = logging.getLogger("retinue")
@@ -142,14 +144,21 @@ class Runner:
         if await session.tasks():  # its agent may be another one now, or its file may have changed
             await session.change(agent.name, changes)
         else:
-            await session.share(duty.shared_with)
+            await session.share(await self._readers(agent, duty))
         task = await session.start(errand.text)
         await self._ledger.write(progress.note_task, errand.id, task.id)
         return session, task
 
+    async def _readers(self, agent: Enrolled, duty: OnCall) -> list[str]:
+        """A misspelt name is no reason to leave an alert alone."""
+        known = {EVERYONE, *await self._ledger.read(View.user_names)}
+        if unknown := [name for name in duty.shared_with if user_name(name) not in known]:
+            logger.warning("Agent %s: on_call.shared_with names no active user with %s.", agent.name, unknown)
+        return [name for name in map(user_name, duty.shared_with) if name in known]
+
     def _changes(self, seat: Seat, enrolled: Enrolled) -> tuple[JsonObject, OnCall]:
         written = self._team.engine.catalog.agent(enrolled.name, seat.id)
-        definition = (agent := on_duty(written)).definition()
+        definition = (agent := on_duty(written, enrolled.hourly_dollars)).definition()
         lacking = (name for name, action in ACTIONS.items() if not action.is_open_to(enrolled.capabilities))
         needless = {f"{AlgaToolset.name}__{name}" for name in lacking} - written.approval.keys()
         standing = prompts.FOR_AN_INCIDENT if incident_of(seat.chat_id) else prompts.FOR_AN_ALERT
@@ -160,6 +169,7 @@ class Runner:
             "cautious": agent.cautious,
             "approval": {tool: rule for tool, rule in definition.approval.items() if tool not in needless},
             "approvers": definition.approvers or ["role:admin"],
+            "budget": msgspec.to_builtins(agent.budget),
             "session_budget": msgspec.to_builtins(agent.session_budget),
         }
         return changes, duty_of(agent) or OnCall(shared_with=[])

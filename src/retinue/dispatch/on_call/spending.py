@@ -1,4 +1,4 @@
-"""An agent's budget for an hour. Once that is spent, it starts nothing new but what a person asks for."""
+"""An agent's budget for an hour. Once that is spent, it starts nothing new but what an admin asks for."""
 
 from datetime import UTC, datetime
 

@@ -7833,7 +7833,10 @@ export interface operations {
     postToChat: {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description A request that is sent again with the same key has no second effect. */
+                "Idempotency-Key"?: string;
+            };
             path: {
                 thread: string;
             };
@@ -7937,7 +7940,10 @@ export interface operations {
     sendTestAlert: {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description A request that is sent again with the same key has no second effect. */
+                "Idempotency-Key"?: string;
+            };
             path?: never;
             cookie?: never;
         };
@@ -8001,7 +8007,10 @@ export interface operations {
     actOnAlert: {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description A request that is sent again with the same key has no second effect. */
+                "Idempotency-Key"?: string;
+            };
             path: {
                 number: number;
             };
@@ -8131,7 +8140,10 @@ export interface operations {
     actOnInvestigation: {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description A request that is sent again with the same key has no second effect. */
+                "Idempotency-Key"?: string;
+            };
             path: {
                 investigation_id: string;
             };
@@ -8166,7 +8178,10 @@ export interface operations {
     promoteInvestigation: {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description A request that is sent again with the same key has no second effect. */
+                "Idempotency-Key"?: string;
+            };
             path: {
                 investigation_id: string;
             };
@@ -8235,7 +8250,10 @@ export interface operations {
     declareIncident: {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description A request that is sent again with the same key has no second effect. */
+                "Idempotency-Key"?: string;
+            };
             path?: never;
             cookie?: never;
         };
@@ -8363,7 +8381,10 @@ export interface operations {
     moveIncident: {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description A request that is sent again with the same key has no second effect. */
+                "Idempotency-Key"?: string;
+            };
             path: {
                 number: number;
             };
@@ -8466,7 +8487,10 @@ export interface operations {
     publishStatusUpdate: {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description A request that is sent again with the same key has no second effect. */
+                "Idempotency-Key"?: string;
+            };
             path: {
                 number: number;
             };
@@ -8501,7 +8525,10 @@ export interface operations {
     addTimelineNote: {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description A request that is sent again with the same key has no second effect. */
+                "Idempotency-Key"?: string;
+            };
             path: {
                 number: number;
             };
@@ -8536,7 +8563,10 @@ export interface operations {
     escalateIncident: {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description A request that is sent again with the same key has no second effect. */
+                "Idempotency-Key"?: string;
+            };
             path: {
                 number: number;
             };
@@ -8565,7 +8595,10 @@ export interface operations {
     askForSummary: {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description A request that is sent again with the same key has no second effect. */
+                "Idempotency-Key"?: string;
+            };
             path: {
                 number: number;
             };
@@ -8594,7 +8627,10 @@ export interface operations {
     createIncidentTask: {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description A request that is sent again with the same key has no second effect. */
+                "Idempotency-Key"?: string;
+            };
             path: {
                 number: number;
             };
@@ -8911,7 +8947,10 @@ export interface operations {
     createKnowledge: {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description A request that is sent again with the same key has no second effect. */
+                "Idempotency-Key"?: string;
+            };
             path?: never;
             cookie?: never;
         };

@@ -1,4 +1,4 @@
-import type { Schemas } from "@retinue/client";
+import { newKey, type Schemas } from "@retinue/client";
 import { Bot, User, Wrench } from "lucide-react";
 import { useEffect, useRef, useState } from "react";
 import { api } from "../app/client";
@@ -111,13 +111,22 @@ function Said({
   );
 }
 
+/** Its key lasts until its text changes, so that sending it again posts it once. */
+interface Draft {
+  text: string;
+  key: string;
+}
+
+const draftOf = (text: string): Draft | undefined => (text ? { text, key: newKey() } : undefined);
+
 function Reply({ thread }: { thread: string }) {
-  const [text = "", update] = useRemembered<string>(`private ${useMe().user.name} post ${thread}`);
+  const [draft, update] = useRemembered<Draft>(`private ${useMe().user.name} reply ${thread}`);
+  const text = draft?.text ?? "";
   const [signedAt, setSignedAt] = useState(0);
   const agents = useDispatchAgents().data ?? [];
   const isDirect = thread.startsWith("alga_dm");
   function type(typed: string) {
-    update(() => typed || undefined);
+    update(() => draftOf(typed));
     if (!typed || Date.now() - signedAt < BETWEEN_TYPING_SIGNS) return;
     setSignedAt(Date.now());
     api.showTyping({ thread, body: {} }).catch(() => {}); // a lost sign does no harm
@@ -129,8 +138,8 @@ function Reply({ thread }: { thread: string }) {
         .slice(1)
         .some((rest) => !/^[\w-]/.test(rest));
     const mentions = isDirect ? [] : agents.filter(({ name }) => isNamed(name)).map(({ id }) => `agent:${id}`);
-    await api.postToChat({ thread, body: { text, mentions } });
-    update((now) => (now?.startsWith(text) ? now.slice(text.length) || undefined : now));
+    await api.postToChat({ thread, body: { text, mentions } }, { idempotencyKey: draft?.key });
+    update((now) => (now?.text.startsWith(text) ? draftOf(now.text.slice(text.length)) : now));
   }
   function onKeyDown(event: React.KeyboardEvent<HTMLTextAreaElement>) {
     if (!isSendKey(event)) return;

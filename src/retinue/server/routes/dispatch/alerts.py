@@ -12,7 +12,7 @@ from retinue.dispatch.records import UNFINISHED, Alert, Incident, Investigation,
 from retinue.dispatch.searching import with_words
 from retinue.dispatch.transaction import View, given
 from retinue.http.visit import Visit
-from retinue.server.routes.dispatch.common import Number, Text, Title, actor_of, dispatch_routes, ledger_of
+from retinue.server.routes.dispatch.common import Number, Text, Title, actor_of, dispatch_routes, ledger_of, write_once
 from retinue.server.shapes import Cursor, Limit
 from retinue.team.spec import Headers, Name, Shape
 
@@ -57,10 +57,10 @@ async def list_alerts(
     return await ledger_of(visit).read(views.newest, Alert, limit, cursor, where)
 
 
-@routes.post("/alerts", scope="run", status=201)
+@routes.post("/alerts", scope="run", status=201, keyed=True)
 async def send_test_alert(visit: Visit, body: TrialAlert) -> Alert:
     """It takes the same way as one from the webhook."""
-    return await ledger_of(visit).write(intake.fire_test, actor_of(visit), body.labels, body.summary)
+    return await write_once(visit, intake.fire_test, actor_of(visit), body.labels, body.summary)
 
 
 @routes.get("/alerts/{number}", scope="read")
@@ -68,9 +68,9 @@ async def read_alert(visit: Visit, number: Number) -> Alert:
     return await ledger_of(visit).read(View.need, Alert, number)
 
 
-@routes.post("/alerts/{number}", scope="run")
+@routes.post("/alerts/{number}", scope="run", keyed=True)
 async def act_on_alert(visit: Visit, number: Number, body: AlertDeed) -> Alert:
-    return await ledger_of(visit).write(operating.on_alert, actor_of(visit), number, body.action)
+    return await write_once(visit, operating.on_alert, actor_of(visit), number, body.action)
 
 
 @routes.delete("/alerts/{number}", scope="admin", status=204)
@@ -97,14 +97,14 @@ async def read_investigation(visit: Visit, investigation_id: str) -> views.Inves
     return await ledger_of(visit).read(views.investigation, investigation_id)
 
 
-@routes.post("/investigations/{investigation_id}", scope="run")
+@routes.post("/investigations/{investigation_id}", scope="run", keyed=True)
 async def act_on_investigation(visit: Visit, investigation_id: str, body: InvestigationDeed) -> Investigation:
     """Cancelling one here leaves its alerts firing."""
     deed = body.action, body.reason, body.agent_id
-    return await ledger_of(visit).write(operating.on_investigation, actor_of(visit), investigation_id, *deed)
+    return await write_once(visit, operating.on_investigation, actor_of(visit), investigation_id, *deed)
 
 
-@routes.post("/investigations/{investigation_id}/incident", scope="run", status=201)
+@routes.post("/investigations/{investigation_id}/incident", scope="run", status=201, keyed=True)
 async def promote_investigation(visit: Visit, investigation_id: str, body: Promotion) -> Incident:
     about = body.title, body.severity, body.priority
-    return await ledger_of(visit).write(operating.promote, actor_of(visit), investigation_id, *about)
+    return await write_once(visit, operating.promote, actor_of(visit), investigation_id, *about)

@@ -10,7 +10,16 @@ from retinue.dispatch import records as r
 from retinue.dispatch.records import Incident, IncidentTask, TimelineEntry
 from retinue.dispatch.transaction import given
 from retinue.http.visit import Visit
-from retinue.server.routes.dispatch.common import Number, Said, Text, Title, actor_of, dispatch_routes, ledger_of
+from retinue.server.routes.dispatch.common import (
+    Number,
+    Said,
+    Text,
+    Title,
+    actor_of,
+    dispatch_routes,
+    ledger_of,
+    write_once,
+)
 from retinue.server.shapes import Cursor, Limit
 from retinue.team.spec import Name, Shape
 
@@ -80,9 +89,9 @@ async def list_incidents(
     return await ledger_of(visit).read(views.newest, Incident, limit, cursor, where)
 
 
-@routes.post("/incidents", scope="run", status=201)
+@routes.post("/incidents", scope="run", status=201, keyed=True)
 async def declare_incident(visit: Visit, body: NewIncident) -> Incident:
-    return await ledger_of(visit).write(operating.declare, actor_of(visit), body.model_dump())
+    return await write_once(visit, operating.declare, actor_of(visit), body.model_dump())
 
 
 @routes.get("/incidents/{number}", scope="read")
@@ -103,10 +112,10 @@ async def delete_incident(visit: Visit, number: Number) -> None:
     await ledger_of(visit).write(lambda change: incidents.delete(change, change.need(Incident, number), actor))
 
 
-@routes.post("/incidents/{number}/status", scope="run")
+@routes.post("/incidents/{number}/status", scope="run", keyed=True)
 async def move_incident(visit: Visit, number: Number, body: IncidentMove) -> Incident:
     """`active` also reopens one. Resolving it resolves its alerts, and drafts its post-mortem."""
-    return await ledger_of(visit).write(operating.move_incident, actor_of(visit), number, body.status, body.reason)
+    return await write_once(visit, operating.move_incident, actor_of(visit), number, body.status, body.reason)
 
 
 @routes.put("/incidents/{number}/roles/{role}", scope="run")
@@ -126,32 +135,32 @@ async def end_role(visit: Visit, number: Number, role: r.RoleType) -> Incident:
     return await ledger_of(visit).write(operating.set_role, actor_of(visit), number, role, None)
 
 
-@routes.post("/incidents/{number}/updates", scope="run", status=201)
+@routes.post("/incidents/{number}/updates", scope="run", status=201, keyed=True)
 async def publish_status_update(visit: Visit, number: Number, body: NewStatusUpdate) -> TimelineEntry:
     update = body.message, body.status_level, body.internal
-    return await ledger_of(visit).write(operating.publish, actor_of(visit), number, *update)
+    return await write_once(visit, operating.publish, actor_of(visit), number, *update)
 
 
-@routes.post("/incidents/{number}/timeline", scope="run", status=201)
+@routes.post("/incidents/{number}/timeline", scope="run", status=201, keyed=True)
 async def add_timeline_note(visit: Visit, number: Number, body: TimelineNote) -> TimelineEntry:
-    return await ledger_of(visit).write(operating.add_note, actor_of(visit), number, body.message)
+    return await write_once(visit, operating.add_note, actor_of(visit), number, body.message)
 
 
-@routes.post("/incidents/{number}/escalate", scope="run", status=204)
+@routes.post("/incidents/{number}/escalate", scope="run", status=204, keyed=True)
 async def escalate_incident(visit: Visit, number: Number) -> None:
     actor = actor_of(visit)
-    await ledger_of(visit).write(lambda change: incidents.escalate(change, change.need(Incident, number), actor))
+    await write_once(visit, lambda change: incidents.escalate(change, change.need(Incident, number), actor))
 
 
-@routes.post("/incidents/{number}/summarize", scope="run", status=204)
+@routes.post("/incidents/{number}/summarize", scope="run", status=204, keyed=True)
 async def ask_for_summary(visit: Visit, number: Number) -> None:
     """Ask its investigator to write the summary."""
-    await ledger_of(visit).write(lambda change: incidents.ask_for_summary(change, change.need(Incident, number)))
+    await write_once(visit, lambda change: incidents.ask_for_summary(change, change.need(Incident, number)))
 
 
-@routes.post("/incidents/{number}/tasks", scope="run", status=201)
+@routes.post("/incidents/{number}/tasks", scope="run", status=201, keyed=True)
 async def create_incident_task(visit: Visit, number: Number, body: NewIncidentTask) -> IncidentTask:
-    return await ledger_of(visit).write(operating.add_task, actor_of(visit), number, body.model_dump())
+    return await write_once(visit, operating.add_task, actor_of(visit), number, body.model_dump())
 
 
 @routes.delete("/incidents/{number}/tasks/{task_id}", scope="run", status=204)

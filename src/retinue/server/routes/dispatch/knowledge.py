@@ -13,7 +13,7 @@ from retinue.dispatch.records import AgentMemory, KnowledgeNote, NoteKind, PeerA
 from retinue.dispatch.tokens import Moment
 from retinue.dispatch.transaction import Change, View, given
 from retinue.http.visit import Visit
-from retinue.server.routes.dispatch.common import Said, Title, actor_of, dispatch_routes, ledger_of
+from retinue.server.routes.dispatch.common import Said, Title, actor_of, dispatch_routes, ledger_of, write_once
 from retinue.server.shapes import Cursor, Limit
 from retinue.team.spec import Name, Shape
 
@@ -38,9 +38,9 @@ async def list_knowledge(
     return await ledger_of(visit).read(views.found, KnowledgeNote, search, limit, cursor, given(kind=kind))
 
 
-@routes.post("/knowledge", scope="run", status=201)
+@routes.post("/knowledge", scope="run", status=201, keyed=True)
 async def create_knowledge(visit: Visit, body: NoteDraft) -> KnowledgeNote:
-    return await ledger_of(visit).write(knowledge.write_note, actor_of(visit), Fields(body.model_dump(mode="json")))
+    return await write_once(visit, knowledge.write_note, actor_of(visit), Fields(body.model_dump(mode="json")))
 
 
 @routes.get("/knowledge/{note_id}", scope="read")

@@ -17,7 +17,7 @@ from retinue.dispatch.views import Changed, DispatchChanged, DispatchNews, Dispa
 from retinue.http.rendering import to_json
 from retinue.http.streams import EventStream
 from retinue.http.visit import Visit
-from retinue.server.routes.dispatch.common import Said, actor_of, dispatch_routes, ledger_of
+from retinue.server.routes.dispatch.common import Said, actor_of, dispatch_routes, ledger_of, write_once
 from retinue.server.shapes import Cursor, Limit
 from retinue.team.spec import Name, Shape
 
@@ -78,12 +78,10 @@ async def list_chat_posts(visit: Visit, thread: str, limit: Limit = 100, cursor:
     return await ledger_of(visit).read(read)
 
 
-@routes.post("/chats/{thread}/messages", scope="run", status=201)
+@routes.post("/chats/{thread}/messages", scope="run", status=201, keyed=True)
 async def post_to_chat(visit: Visit, thread: str, body: NewChatPost) -> ChatPost:
     """It reaches the chat's agent and those that it mentions, also if they are away now."""
-    return await ledger_of(visit).write(
-        operating.post, actor_of(visit), thread, body.text, body.mentions, body.reply_to
-    )
+    return await write_once(visit, operating.post, actor_of(visit), thread, body.text, body.mentions, body.reply_to)
 
 
 @routes.post("/chats/{thread}/typing", scope="run", status=204)
