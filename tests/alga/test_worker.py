@@ -141,6 +141,7 @@ async def test_an_investigation_is_one_session_with_each_action_once_through_kil
     assert "For the record" in second and second.endswith("Why?")
     assert "alga__resolve_incident" not in [tool.name for tool in model.requests[0].tools]
     assert token not in worker.log
+    assert "matches none of its tools" not in worker.log
 
 
 async def test_a_write_or_an_answer_that_a_kill_cut_off_takes_effect_once(room, worker, monkeypatch):

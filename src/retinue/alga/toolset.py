@@ -62,9 +62,10 @@ class AlgaToolset:
             raise ToolError(str(refusal)) from None
 
 
-def on_duty(agent: Agent, hourly_dollars: float | None = None) -> Agent:
+def on_duty(agent: Agent, hourly_dollars: float | None = None, capabilities: Collection[str] | None = None) -> Agent:
     """An alert's text is untrusted. So but for its own rules, the agent only reads and records unasked, on a budget."""
-    findings = (f"{AlgaToolset.name}__{name}" for name, action in ACTIONS.items() if action.effect == "record")
+    offered = (action for action in ACTIONS.values() if action.is_open_to(capabilities))
+    findings = (f"{AlgaToolset.name}__{action.name}" for action in offered if action.effect == "record")
     definition = agent.definition()
     allowed: dict[str, Rule] = {name: "allow" for name in findings if definition.rule_for(name) is None}
     budget = agent.session_budget or _CASE_BUDGET

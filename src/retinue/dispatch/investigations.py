@@ -61,7 +61,8 @@ def page_of(investigation: Investigation) -> str:
 def assign(change: Change, investigation: Investigation, agent: Enrolled, actor: Actor = SYSTEM) -> None:
     before = investigation.agent_id or investigation.previous_agent_id
     outbox.withdraw(change, investigation.id)
-    outbox.withdraw(change, _loss_of(investigation, agent.id))
+    if before:
+        outbox.withdraw(change, _loss_of(investigation, agent.id))
     if before != agent.id:
         _abort(change, investigation, before, f"It has gone to {agent.name}.", actor)
         investigation.prompt_id = None

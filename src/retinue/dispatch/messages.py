@@ -1,11 +1,12 @@
 """What an agent sends to a chat, by its kind."""
 
+from retinue.alga.chats import coordination_chat, incident_of
 from retinue.core.errors import Forbidden, UsageError
 from retinue.core.jsontext import JsonObject
-from retinue.dispatch import chats, incidents, investigations, ops
+from retinue.dispatch import chats, incidents, investigations, ops, tasks
 from retinue.dispatch.fields import Fields
 from retinue.dispatch.ops.on_incidents import check_is_public
-from retinue.dispatch.records import Enrolled, Incident, StatusLevel
+from retinue.dispatch.records import Enrolled, Incident, IncidentTask, StatusLevel
 from retinue.dispatch.refusals import CommandRefused, NoInvestigation, require
 from retinue.dispatch.threads import Chat, log, open_chat
 from retinue.dispatch.transaction import Change
@@ -112,7 +113,17 @@ def typing(change: Change, agent: Enrolled, fields: Fields) -> None:
 
 
 def _at_work_in(change: Change, agent: Enrolled, chat_id: str) -> Chat:
-    chat = chats.writable(change, agent, chat_id)
+    chat = _chat_of_its_tasks(change, agent, chat_id) or chats.writable(change, agent, chat_id)
     if chat.investigation and chat.agent_id == agent.id:
         investigations.renew(change, chat.investigation)
     return chat
+
+
+def _chat_of_its_tasks(change: Change, agent: Enrolled, chat_id: str) -> Chat | None:
+    """A task goes by capability, so its assignee may have no role, and must still be able to show that it is at it."""
+    if (number := incident_of(chat_id)) and chat_id == coordination_chat(number):
+        own = change.find(IncidentTask, incident_number=number, status=tasks.TAKEN, agent_id=agent.id)
+        for task in own:
+            tasks.renew(change, task)
+        return open_chat(change, chat_id) if own else None
+    return None

@@ -58,6 +58,11 @@ def _set_deadline(change: Change, task: IncidentTask) -> None:
     task.due_at = change.later(change.settings.task_timeout or _MINUTES[task.kind] * 60)
 
 
+def renew(change: Change, task: IncidentTask) -> None:
+    _set_deadline(change, task)
+    change.save(task, quietly=True)
+
+
 def _take(change: Change, task: IncidentTask, agent: Enrolled, status: TaskStatus) -> None:
     task.status, task.agent_id, task.agent_name = status, agent.id, agent.name
     _set_deadline(change, task)
@@ -137,8 +142,7 @@ def requeue(change: Change, task: IncidentTask) -> None:
 
 def on_time(change: Change, task: IncidentTask) -> None:
     if change.first(Errand, about=task.id):  # one of the server's own agents is at it, or waits for approval
-        _set_deadline(change, task)
-        change.save(task, quietly=True)
+        renew(change, task)
         return
     task.attempts += 1
     if task.attempts < _MOST_ATTEMPTS:

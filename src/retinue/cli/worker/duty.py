@@ -103,7 +103,8 @@ class Worker:
         backend = RemoteBackend(self._client.transport, keeps_keys=event.server == "retinue")
         toolset = AlgaToolset(self._locate, keeps_keys=backend.keeps_keys, capabilities=event.capabilities)
         hourly = (duty_of(self._agent) or OnCall()).hourly_budget
-        agent = on_duty(dataclasses.replace(self._agent, tools=[*self._agent.tools, toolset]), hourly.dollars)
+        equipped = dataclasses.replace(self._agent, tools=[*self._agent.tools, toolset])
+        agent = on_duty(equipped, hourly.dollars, event.capabilities)
         return Post(self._app, agent, hourly, self._client, backend, inbox, self._terminal)
 
     def _listen(self) -> None:

@@ -12,7 +12,6 @@ import msgspec
 
 from retinue.alga.backend import Backend
 from retinue.alga.chats import DIRECT, incident_of
-from retinue.alga.tools import ACTIONS
 from retinue.alga.toolset import AlgaToolset, on_duty
 from retinue.config.dispatch import Capability, OnCall
 from retinue.core import events as e
@@ -158,16 +157,14 @@ class Runner:
 
     def _changes(self, seat: Seat, enrolled: Enrolled) -> tuple[JsonObject, OnCall]:
         written = self._team.engine.catalog.agent(enrolled.name, seat.id)
-        definition = (agent := on_duty(written, enrolled.hourly_dollars)).definition()
-        lacking = (name for name, action in ACTIONS.items() if not action.is_open_to(enrolled.capabilities))
-        needless = {f"{AlgaToolset.name}__{name}" for name in lacking} - written.approval.keys()
+        definition = (agent := on_duty(written, enrolled.hourly_dollars, enrolled.capabilities)).definition()
         standing = prompts.FOR_AN_INCIDENT if incident_of(seat.chat_id) else prompts.FOR_AN_ALERT
         standing = prompts.FOR_A_QUESTION if seat.chat_id in (None, DIRECT) else standing
         changes = {
             "instructions": f"{agent.instructions}\n\n{standing}".strip(),
             "tools": [*definition.tools, _toolset_name(enrolled.capabilities)],
             "cautious": agent.cautious,
-            "approval": {tool: rule for tool, rule in definition.approval.items() if tool not in needless},
+            "approval": definition.approval,
             "approvers": definition.approvers or ["role:admin"],
             "budget": msgspec.to_builtins(agent.budget),
             "session_budget": msgspec.to_builtins(agent.session_budget),
