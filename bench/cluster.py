@@ -27,7 +27,7 @@ from tests import services
 TASK = "short"
 TARGET = 3
 AT_ONCE = 20
-TASKS_EACH = 10
+TASKS_EACH = 5
 _LONGEST_ROUND = 600
 _BYTES_PER_TASK = "SELECT sum(pg_total_relation_size(relid)) / (SELECT count(*) FROM tasks) FROM pg_stat_user_tables"
 _PARTS = ("Retinue", "API node", "PostgreSQL", "Temporal")
@@ -64,7 +64,7 @@ def _cpu_of(pid: int) -> float:
 
 def _embedded(worker: Worker) -> Callable[[], int]:
     def run() -> int:
-        worker.cpu_per_task(TASK, count := WORKLOADS[TASK].batch * 5)
+        worker.cpu_per_task(TASK, count := WORKLOADS[TASK].batch * 2)
         return count
 
     return run
@@ -128,7 +128,7 @@ def setups() -> Iterator[list[Setup]]:
             served("Server, SQLite", {}, {}),
             served("Server, PostgreSQL", on_postgres(), database),
             Setup("Cluster's worker", _served(api, AT_ONCE, TASKS_EACH), pids, bytes_per_task=bytes_per_task),
-            Setup("Cluster's worker, one task at a time", _served(api, 1, 30), pids),
+            Setup("Cluster's worker, one task at a time", _served(api, 1, 15), pids),
         ]
 
 
