@@ -137,3 +137,8 @@ def test_one_bad_file_takes_nothing_else_down():
 
 def test_no_folder_means_no_agents():
     assert read_agent_folder(load_settings()) == ({}, {})
+
+
+def test_a_misspelt_key_of_on_call_is_refused_rather_than_taking_every_alert():
+    with pytest.raises(ConfigError, match=r"line 2: on_call.selector: unknown key. Did you mean 'selectors'"):
+        read("---\non_call: {selector: {team: db}}\n---\n")

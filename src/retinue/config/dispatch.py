@@ -76,7 +76,7 @@ class HourlyBudget(Section):
 
 
 class OnCall(Section):
-    model_config = ConfigDict(extra="forbid")  # for a Python `Agent`: a file's unknown keys are reported as it is read
+    model_config = ConfigDict(extra="forbid")  # with `selectors` misspelt, the agent would take every alert
 
     selectors: Selectors = []
     capabilities: Annotated[list[Capability], BeforeValidator(_split), Field(min_length=1)] = ["investigate"]

@@ -85,8 +85,12 @@ def _fit_section(section: Mapping[Any, Any], model: type[BaseModel], path: KeyPa
     for key, value in section.items():
         name = names.get(same_key(key))
         if name is None:
-            if not str(key).startswith("x-"):  # the usual home of YAML anchors
-                doc.warn((*path, str(key)), f"unknown key, ignored.{suggest(str(key)[:80], model.model_fields)}")
+            if str(key).startswith("x-"):  # the usual home of YAML anchors
+                continue
+            hint = suggest(str(key)[:80], model.model_fields)
+            if model.model_config.get("extra") == "forbid":
+                raise doc.error((*path, str(key)), f"unknown key.{hint}")
+            doc.warn((*path, str(key)), f"unknown key, ignored.{hint}")
         elif name in written:
             raise doc.error((*path, key), f"means the same as {written[name]}. Keep one of the two.")
         else:
