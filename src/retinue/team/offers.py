@@ -2,7 +2,6 @@
 
 import asyncio
 
-from retinue import __version__
 from retinue.core.errors import Forbidden, NotFound, RetinueError
 from retinue.core.jsontext import JsonObject
 from retinue.core.served import Check, McpLogin, ModelList, ServerInfo, SkillInfo, ToolsetInfo, User
@@ -14,11 +13,11 @@ from retinue.tools.mcp.errors import LoginNeeded
 from retinue.tools.results import describe_failure
 
 
-async def server(team: Team) -> ServerInfo:
+async def server(team: Team, version: str) -> ServerInfo:
     settings, audio, saved = team.settings, team.settings.audio, await team.preferences.providers()
     kinds = [*(each.type for each in settings.providers.values()), *(each.get("type") for each in saved.values())]
     return ServerInfo(
-        version=__version__,
+        version=version,
         providers=list(dict.fromkeys([*settings.providers, *saved])),
         default_model=await team.preferences.default_model(settings),
         is_model_fixed=settings.default_model is not None,

@@ -26,7 +26,7 @@ async def health(visit: Visit) -> Health:
 @routes.get("/api/server", scope="read")
 async def read_server(visit: Visit) -> ServerInfo:
     """What is set up here. No other service is asked."""
-    return await offers.server(visit.team)
+    return await offers.server(visit.team, __version__)
 
 
 @routes.get("/api/models", scope="read")
