@@ -1,5 +1,7 @@
 """Uploads on a real S3 server, between nodes that share no folder."""
 
+import os
+import time
 from pathlib import Path
 
 import pytest
@@ -31,14 +33,16 @@ async def test_a_file_sent_to_one_node_is_read_and_deleted_on_another(bucket, mo
 
 
 async def test_a_sweep_removes_only_its_own_strays(bucket, monkeypatch):
-    monkeypatch.setattr("retinue.runtime.bucket.STRAY_SECONDS", -5)
-    for name in ("file_" + "0" * 25, "someone-elses.txt"):
+    monkeypatch.setattr("retinue.runtime.bucket.STRAY_SECONDS", -120)
+    earlier = "file_" + "1" * 25
+    for name, age in (("file_" + "0" * 25, -60), ("someone-elses.txt", -60), (earlier, 60)):
         Path("s3/uploads", name).write_text("Left behind")
+        os.utime(Path("s3/uploads", name), (time.time() - age,) * 2)
 
     async with Retinue({"uploads_s3": bucket}) as app:
         uploads = [await app.upload(b"Kept", "notes.txt") for _ in range(2)]
 
-    assert held() == sorted([*(upload.id for upload in uploads), "someone-elses.txt"])
+    assert held() == sorted([*(upload.id for upload in uploads), "someone-elses.txt", earlier])
 
 
 async def test_a_bucket_that_refuses_is_named_and_no_upload_is_recorded(bucket):

@@ -4,6 +4,7 @@ import asyncio
 import io
 import os
 import sqlite3
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -113,6 +114,35 @@ async def test_a_copy_into_postgres_under_load_is_whole_and_shows_progress(new_d
     assert "events: " in printed
     with pytest.raises(UsageError, match="--replace"):
         await db(database.copy, url, None, may_replace=False)
+
+
+async def test_a_copy_of_a_backup_stops_its_unfinished_tasks_as_a_restore_does(new_database):
+    url = new_database(is_empty=True)
+    _, finished = await under_load(lambda: db(database.back_up, Path("night.db")))
+
+    await db(database.copy, url, Path("night.db"), may_replace=False)
+
+    check_whole(await logs_in({"database_url": url}), await logs_in({}), finished)
+
+
+@pytest.mark.parametrize("other", ["empty", "restored"])
+async def test_another_database_leaves_the_uploads_that_it_finds_and_removes_its_own_strays(other, monkeypatch):
+    monkeypatch.setattr("retinue.runtime.uploads.STRAY_SECONDS", -120)
+    async with Retinue({}) as app:
+        first = await app.upload(b"Before the backup", "notes.txt")
+        await db(database.back_up, Path("night.db"))
+        second = await app.upload(b"After it", "notes.txt")
+    monkeypatch.setenv("RETINUE_DATABASE_URL", "sqlite:///other.db")
+    if other == "restored":
+        await db(database.restore, Path("night.db"), may_replace=False, resumes=False)
+
+    async with Retinue({}) as app:
+        third = await app.upload(b"Each upload sweeps", "notes.txt")
+        (stray := Path("uploads", "file_" + "0" * 25)).write_text("Left by a crash")
+        os.utime(stray, (time.time() + 60,) * 2)
+        fourth = await app.upload(b"Again", "notes.txt")
+
+    assert {path.name for path in Path("uploads").iterdir()} == {first.id, second.id, third.id, fourth.id}
 
 
 async def every_row(config):

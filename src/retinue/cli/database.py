@@ -21,7 +21,7 @@ from retinue.runtime.endings import stop_task
 from retinue.runtime.log import Log
 from retinue.store import archive, checking, queries
 from retinue.store.opening import open_store
-from retinue.store.owners import is_in_use
+from retinue.store.owners import is_in_use, lock_folder_of
 from retinue.store.schema import tasks
 from retinue.store.sqlite import own_file
 from retinue.store.store import Store
@@ -49,7 +49,9 @@ def copy(terminal: Terminal, url: str | None, source: Path | None, *, may_replac
     if not re.match(r"(?i)postgres(ql)?(\+\w+)?://", target := (url or settings.postgres_url or "").strip()):
         raise UsageError("Give the postgresql:// URL to copy into, or set database_url to it.")
     source = absolute(source) if source else own_file(settings.sqlite_path)
-    _install(terminal, settings, source, target, may_replace=may_replace, resumes=not is_in_use(source))
+    # Nothing has ever run on a backup, and its original went on after it was taken.
+    is_original = source.resolve() == own_file(settings.sqlite_path) or lock_folder_of(source.resolve()).exists()
+    _install(terminal, settings, source, target, may_replace=may_replace, resumes=is_original and not is_in_use(source))
     terminal.note(f"{shown(source)} is unchanged. Uploads and the secrets key are not in it, and stay where they are.")
     return exits.DONE
 

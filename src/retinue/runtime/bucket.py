@@ -57,11 +57,12 @@ class Bucket(Shelf):
                 await self._bucket.delete_async(path.name)
         await super().remove(paths)
 
-    async def remove_strays(self, known: Collection[str]) -> None:
-        await super().remove_strays(known)
+    async def remove_strays(self, known: Collection[str], since: float) -> None:
+        await super().remove_strays(known, since)
+        until = time.time() - STRAY_SECONDS
         try:
             async for page in self._bucket.list():
-                old = (each["path"] for each in page if each["last_modified"].timestamp() < time.time() - STRAY_SECONDS)
+                old = (each["path"] for each in page if since < each["last_modified"].timestamp() < until)
                 ours = (name for name in old if fnmatchcase(name, OURS) and "/" not in name)
                 await self.remove([self._folder / name for name in ours if Path(name).stem not in known])
         except _FAILURES as error:

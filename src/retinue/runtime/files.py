@@ -19,7 +19,7 @@ from retinue.core.jsontext import to_text
 from retinue.core.served import FileInfo
 from retinue.runtime.uploads import ORPHANED, Shelf, erase, unlink_all
 from retinue.store.rows import label
-from retinue.store.schema import attachments, files, sessions
+from retinue.store.schema import attachments, files, jobs, sessions
 from retinue.store.store import Store
 from retinue.store.visibility import owned_by, shared_with
 from retinue.tools.extraction import DOCX, PDF, TEXT_CHARS, TOO_LONG, extract
@@ -28,6 +28,7 @@ FILE_BYTES = 20 * limits.MIB
 _UNSENT_FILES = 5000
 _UNSENT_BYTES = 1024 * limits.MIB
 _HOUR = 3600
+_FIRST_SWEEP = "first sweep of files"
 _KINDS = "text in UTF-8, PNG, JPEG, GIF, WebP, PDF and DOCX"
 
 
@@ -151,7 +152,16 @@ class Files:
 
     async def sweep(self) -> None:
         await self._erase(ORPHANED | (~files.c.attached & (files.c.created_at <= time.time() - self._retention)))
-        await self._shelf.remove_strays({file_id for (file_id,) in await self._store.rows(select(files.c.id))})
+        known = {file_id for (file_id,) in await self._store.rows(select(files.c.id))}
+        await self._shelf.remove_strays(known, await self._first_swept_at())
+
+    async def _first_swept_at(self) -> float:
+        """A new, copied or restored database has had no sweep, and the files that it finds may be another's."""
+        if row := await self._store.row(select(jobs.c.done_at).where(jobs.c.name == _FIRST_SWEEP)):
+            return float(row.done_at)
+        noting = self._store.insert(jobs).values(name=_FIRST_SWEEP, done_at=(began := time.time()))
+        await self._store.change(noting.on_conflict_do_nothing(), topic=None)
+        return began
 
     async def _erase(self, *conditions: ColumnElement[bool]) -> int:
         return await erase(self._store, self._shelf, *conditions)

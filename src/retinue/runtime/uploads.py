@@ -41,13 +41,13 @@ class Shelf:
     async def remove(self, paths: Sequence[Path]) -> None:
         await asyncio.to_thread(unlink_all, paths)
 
-    async def remove_strays(self, known: Collection[str]) -> None:
-        """A crash can come between a file and its row. Nothing else in the folder is touched."""
+    async def remove_strays(self, known: Collection[str], since: float) -> None:
+        """A crash can come between a file and its row. Nothing else is touched, nor anything from before `since`."""
 
         def remove() -> None:
             for path in self._folder.glob(OURS):
                 with suppress(OSError):
-                    if path.stem not in known and path.stat().st_mtime < time.time() - STRAY_SECONDS:
+                    if path.stem not in known and since < path.stat().st_mtime < time.time() - STRAY_SECONDS:
                         path.unlink()
 
         await asyncio.to_thread(remove)
