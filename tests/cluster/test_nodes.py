@@ -138,6 +138,21 @@ async def test_while_temporal_is_away_messages_are_stored_and_run_later(stopped_
             await site.stop()
 
 
+@pytest.mark.backends("cluster")
+async def test_a_message_that_was_never_placed_runs_once_temporal_is_taken_out(stopped_site, monkeypatch):
+    site = await stopped_site.start(temporal={"address": f"127.0.0.1:{services.free_port()}"})
+    site.play("Better late")
+    async with Client(site.url, site.owner.token) as client:
+        task = await (session := await client.create_session(Agent(name="a"))).start("Hello")
+    await site.stop()
+    monkeypatch.delenv("RETINUE_TEMPORAL_ADDRESS")
+
+    await site.start(temporal=None)
+
+    async with Client(site.url, site.owner.token) as client:
+        assert (await (await client.session(session.id)).task(task.id).result()).output == "Better late"
+
+
 async def test_only_the_latest_placement_can_take_a_task(stopped_site, backend):
     os.environ["RETINUE_TEST_NODES"] = "1"
     site = await stopped_site.start(server={"role": "api"})

@@ -166,6 +166,10 @@ class Store:
         statement = self._sql.release_tasks if root_id is None else self._sql.release_session
         await self._write(root_id or "", (statement, {"me": self._owner, "root": root_id}), topic=root_id or OTHER)
 
+    async def release_unplaced(self) -> None:
+        """Without Temporal, nothing would ever place the tasks that a cluster has left."""
+        await self._write("", (self._sql.release_tasks, {"me": UNPLACED}), topic=OTHER)
+
     async def claim(self, root_id: str, placed_at: float, task_id: str | None) -> Claim:
         """Record a placement unless there is a later one, and take a task that has had no owner."""
         placement = {"root_id": root_id, "placed_at": placed_at, "rested_seq": None}

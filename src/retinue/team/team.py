@@ -74,6 +74,8 @@ class Team:
         """Resume the tasks that servers began, and start the background jobs. A command that only manages doesn't."""
         host = self.scheduler.host
         await import_agentkit(self)
+        if self.settings.postgres_url and not self.settings.temporal:
+            await self.tables.store.release_unplaced()
         if self.settings.title_generation.enabled:
             host.on_finish = Titles(self).on_finish
         host.spawn(self.keeper.run())
