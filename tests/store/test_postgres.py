@@ -12,6 +12,7 @@ from alembic.migration import MigrationContext
 from msgspec.structs import replace
 
 from retinue import Agent, Retinue
+from retinue.config.loader import load_settings
 from retinue.core.errors import ConfigError, NotFound, StorageError
 from retinue.store import queries, schema
 from retinue.store.database import DatabaseAway
@@ -60,6 +61,8 @@ async def test_a_url_works_as_it_is_pasted(pasted):
     ("url", "complaint"),
     [
         ("postgresql://test:se@cret@{host}/postgres", "%40"),
+        ("postgresql://test@localhost:secret@{host}/postgres", "%40"),
+        ("postgresql://test:se%ffcret@{host}/postgres", "%25"),
         ("postgresql://test:se%cret@{host}/postgres", "%25"),
         ("postgresql://test:secret@{host}/postgres?schema=public", 'no option "schema"'),
         ("postgresql://test:secret@{host}/absent", 'CREATE DATABASE "absent"'),
@@ -70,6 +73,11 @@ async def test_an_unusable_url_names_its_cause_and_not_its_password(postgres, ur
     with pytest.raises((ConfigError, StorageError), match=complaint) as refusal:
         await one_session(url.format(host=f"127.0.0.1:{postgres.port}"))
     assert "cret" not in str(refusal.value)
+
+
+def test_a_password_among_the_options_is_not_shown():
+    settings = load_settings({"database_url": "postgresql://127.0.0.1/mine?user=me&password=se@cret"})
+    assert settings.database_name == "PostgreSQL at 127.0.0.1/mine"
 
 
 @pytest.mark.parametrize(

@@ -100,7 +100,8 @@ class Settings(Section):
     def database_name(self) -> str:
         """To show. It holds no password."""
         if url := self.postgres_url:
-            return f"PostgreSQL at {url.partition('://')[2].rpartition('@')[2].partition('?')[0]}"
+            place = re.sub(r"[?&]password=.*", "", url.partition("://")[2])
+            return f"PostgreSQL at {place.rpartition('@')[2].partition('?')[0]}"
         return shown(self.database_path)
 
     @property

@@ -48,10 +48,10 @@ class Address:
         self.url = re.sub(r"^[^:]+", "postgresql", url)  # libpq knows no +driver
         try:
             self.options: dict[str, Any] = conninfo_to_dict(self.url)
-        except psycopg.ProgrammingError as error:  # its message may quote the password
+        except (psycopg.ProgrammingError, UnicodeError) as error:  # its message may quote the password
             unknown = re.search(r'invalid URI query parameter: ("\w+")', str(error))
             raise _unreadable(f"PostgreSQL has no option {unknown[1]}. Take it out." if unknown else None) from None
-        if "@" in f"{self.options.get('host')}{self.options.get('dbname')}":
+        if "@" in "".join(str(self.options.get(part)) for part in ("host", "port", "dbname")):
             raise _unreadable(None)
         port = f":{self.options['port']}" if "port" in self.options else ""
         self.name = f"{self.options.get('host', 'localhost')}{port}/{self.options.get('dbname', '')}"
@@ -86,5 +86,5 @@ class Address:
 
 
 def _unreadable(why: str | None) -> ConfigError:
-    usual = "write it as postgresql://USER:PASSWORD@HOST:5432/NAME, with @ / ? % in a password as %40 %2F %3F %25."
+    usual = "write it as postgresql://USER:PASSWORD@HOST:5432/NAME, with any other @ / ? % as %40 %2F %3F %25."
     return ConfigError(f"database_url: {why or usual}")
