@@ -16,7 +16,7 @@ DEV := .venv-dev/$(BIN)
 COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate $(ARGS)
 LOCK_INPUTS := $(wildcard requirements/*.in)
 
-.PHONY: run test lint test-real bench bench-server bench-endurance bench-chat bench-alerts bench-ui bench-cluster chaos lock env-run env-cluster env-dev env-node env-web web-types mcp-conformance toolkit-conformance $(LOCK_INPUTS)
+.PHONY: run test lint test-real bench bench-server bench-endurance bench-chat bench-alerts bench-ui bench-cluster bench-scale chaos lock env-run env-cluster env-dev env-node env-web web-types mcp-conformance toolkit-conformance $(LOCK_INPUTS)
 
 # With this, choosing a local model installs its packages.
 run: export RETINUE_LOCAL_LOCK := $(CURDIR)/requirements/local.txt
@@ -63,6 +63,9 @@ bench-endurance: env-$(RUN_ENV)
 
 bench-cluster: env-dev
 	@$(DEV)/python -m bench.cluster $(ARGS)
+
+bench-scale: env-dev
+	@$(DEV)/python -m bench.scale $(ARGS)
 
 chaos: env-dev
 	@$(DEV)/python -m tests.chaos $(ARGS)

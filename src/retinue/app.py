@@ -32,7 +32,7 @@ from retinue.runtime.link import LocalLink, checked_limit, checked_title
 from retinue.runtime.scheduler import Scheduler
 from retinue.runtime.supervisor import Supervisor
 from retinue.session import Session
-from retinue.store import queries
+from retinue.store import queries, waiting
 from retinue.tools.checking import check
 from retinue.tools.toolset import Toolset
 
@@ -103,7 +103,7 @@ class Retinue:
 
     async def pending(self) -> list[ToolWaiting]:
         """The calls of every session that wait for an approval or a client, oldest first."""
-        return await (await self._engine.opened()).store.read(queries.waiting_calls)
+        return await (await self._engine.opened()).store.read(waiting.all_calls)
 
     async def agents(self) -> list[Agent]:
         """Those in the agents folder."""

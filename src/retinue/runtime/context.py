@@ -123,6 +123,16 @@ class Transcript:
         fate = "was stopped" if event.status == "stopped" else "failed"
         self.messages.append(AssistantTurn(f"(no answer: the task {fate})"))
 
+    @property
+    def earlier_needed(self) -> int | None:
+        """How many of the earlier turns its history still holds. None is all of them."""
+        return None if self._summary is None else self._earlier_kept
+
+    @property
+    def has_outgrown_its_start(self) -> bool:
+        """A summary has taken the place of its first turn, and of all before."""
+        return self.earlier_needed == 0 and self._question is None
+
     def after(self, earlier: list[Message]) -> list[Message]:
         """The whole history: this task's turns after the earlier ones, or after their summary."""
         if self._summary is None:

@@ -21,6 +21,18 @@ if TYPE_CHECKING:
 
 
 @dataclass(slots=True)
+class Parked:
+    """All that is kept of a session whose tasks only wait for approval."""
+
+    user: str | None
+    tasks: int
+    """They still count among their user's unfinished ones."""
+    seq: int
+    until: float
+    """When it next needs looking at, in Unix seconds."""
+
+
+@dataclass(slots=True)
 class Host:
     settings: Settings
     mask: Masker
@@ -29,6 +41,8 @@ class Host:
     files: Files
     busy: set[object] = field(default_factory=set)
     """Whatever has unfinished work, and so must stay in memory even if the program drops its session."""
+    parked: dict[str, Parked] = field(default_factory=dict)
+    """The sessions that have left `busy` with unfinished work. A server's keeper brings them back."""
     workers: set[asyncio.Task[None]] = field(default_factory=set)
     draining: bool = False
     unfinished: Counter[str | None] = field(default_factory=Counter)

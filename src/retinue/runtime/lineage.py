@@ -1,6 +1,6 @@
 """Each task names the one that it follows. History, edits and branches are all walks along that chain."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from functools import reduce
 from itertools import takewhile
 from typing import get_args
@@ -14,7 +14,8 @@ from retinue.core.records import TaskInfo
 from retinue.core.usage import Usage
 from retinue.runtime.context import Past, Transcript
 from retinue.runtime.guard import forgotten
-from retinue.runtime.log import Log, chars_in
+from retinue.runtime.inheritance import past_of
+from retinue.runtime.log import Log
 from retinue.runtime.recall import earlier_turns
 from retinue.runtime.state import TaskState
 from retinue.store import queries
@@ -57,23 +58,6 @@ class Lineage:
         dropped = await self.events([task for task in self.chain(self.head) if task.id not in kept])
         writes = {event.call_id: event for event in dropped if isinstance(event, e.ToolStarted) and event.writes}
         return [forgotten(write) for write in writes.values()]
-
-    async def past(self, tip: str | None, leaving_out: Collection[str] = ()) -> Past:
-        chain = [task for task in self.chain(tip) if task.id not in leaving_out]
-        transcripts = {task.id: Transcript() for task in chain}
-        parallel = set()
-        events = await self.events(chain)
-        self._log.size = max(self._log.size, sum(map(chars_in, events)))
-        for event in events:
-            if isinstance(event, e.TaskStarted) and event.beside:
-                parallel.add(event.task_id)
-            # A parallel task's summary lacks the tasks that it ran beside, so it can't stand in for them.
-            if event.task_id in transcripts and not (event.task_id in parallel and event.type == "context.compacted"):
-                transcripts[event.task_id].apply(event)
-        past = Past()
-        for transcript in transcripts.values():
-            past = transcript.extend(past)
-        return past
 
     async def turns_of(self, caller: TaskState, name: str, before: int) -> dict[str, Transcript]:
         """Those that the sub-agent of this name had finished for `caller`'s agent by the seq `before`."""
@@ -126,7 +110,7 @@ class History:
                 return past
             if latest.id == follows and latest.finished:
                 return latest.transcript.extend(past)
-        return await (await Lineage.of(self._log)).past(follows, beside)
+        return await past_of(self._log, follows, beside)
 
     def remember(self, task: TaskState, past: Past) -> None:
         if task.parent is None and not _beside(task):

@@ -25,6 +25,7 @@ from retinue.runtime.call import Call
 from retinue.runtime.casting import Cast, Caster, Setup
 from retinue.runtime.drafts import Draft
 from retinue.runtime.host import Host
+from retinue.runtime.inheritance import past_of
 from retinue.runtime.lineage import Lineage
 from retinue.runtime.log import Decide
 from retinue.runtime.preparation import binding_of
@@ -358,11 +359,7 @@ class LocalLink:
         return await lineage.events(lineage.chain(lineage.head))
 
     async def turns(self, limit: int, cursor: str | None) -> Page[Turn]:
-        lineage = await Lineage.of(self._log)
-        rest = lineage.chain(lineage.head if cursor is None else lineage.task(cursor).follows)
-        chosen = rest[::-1][: checked_limit(limit)]
-        following = chosen[-1].id if len(rest) > limit else None
-        return Page(await self._store.read(queries.turns, self.id, chosen), following)
+        return await self._store.read(queries.turns, self.id, checked_limit(limit), cursor)
 
     async def steps(self, task_id: str) -> list[e.StoredEvent]:
         first_seq, end = await self._store.read(queries.task_span, self.id, task_id)
@@ -371,11 +368,12 @@ class LocalLink:
         return [event for event in events if is_within(event.task_id, task_id)]
 
     async def state(self) -> JsonObject:
-        lineage = await Lineage.of(self._log)
+        await self._log.refresh()
+        past = await past_of(self._log, self._log.head)
         setup = msgspec.convert(await self._store.read(queries.setup, self.id), Setup)
         binding = self._supervisor.binding
         start = binding.definition.state if binding else setup.changes.get("state", setup.base.state)
-        return deepcopy((start or {}) | (await lineage.past(lineage.head)).state)
+        return deepcopy((start or {}) | past.state)
 
     async def pending(self) -> list[e.ToolWaiting]:
         await self._log.refresh()

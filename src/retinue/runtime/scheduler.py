@@ -150,7 +150,7 @@ class Scheduler:
             worker.cancel()
         if self.host.workers:
             await asyncio.wait(self.host.workers, timeout=_CLEAN_UP_SECONDS)
-        if self.host.busy:
+        if self.host.busy or self.host.parked:
             with suppress(RetinueError):  # then the next owner counts a crash, and carries on all the same
                 await self.store.release_tasks()
 

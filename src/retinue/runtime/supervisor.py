@@ -12,7 +12,7 @@ from retinue.core.errors import NotFound, RetinueError
 from retinue.core.ids import now, root_of
 from retinue.runtime.binding import Binding
 from retinue.runtime.endings import stop_task
-from retinue.runtime.host import Host
+from retinue.runtime.host import Host, Parked
 from retinue.runtime.lineage import History
 from retinue.runtime.log import Log
 from retinue.runtime.loop import TaskRun
@@ -93,6 +93,8 @@ class Supervisor:
         """Around the commit that creates a task, which keeps its agent if the session's changes."""
         self._bindings[task_id] = binding
         self._starting.add(task_id)
+        if self.log.root_id in self._host.parked:
+            self.schedule()
         self._count()
         try:
             yield
@@ -106,6 +108,28 @@ class Supervisor:
             count = len(self._starting.union(running))
             self._host.unfinished[self.log.user] += count - self._counted
             self._counted = count
+
+    def park(self, not_due_before: float) -> bool:
+        """If it only waits for approvals, stop holding it in memory. Whoever still has it can use it as before."""
+        tasks = self.log.tasks.values()
+        calls = [call for task in tasks for call in task.current_calls() if call.delegate is None]
+        if self.runs or self.fault or self._starting or self._held_back or self._lookout or self._movable():
+            return False
+        if not calls or not all(call.waiting and call.waiting.reason == "approval" for call in calls):
+            return False
+        until = min(deadline.timestamp() for task in tasks if (deadline := task.next_deadline()))
+        if until < not_due_before or self not in self._host.busy:
+            return False
+        if self._timer:
+            self._timer.cancel()
+        self._host.parked[self.log.root_id] = Parked(self.log.user, self._counted, self.log.seq, until)
+        self._counted = 0
+        self._host.busy.discard(self)
+        return True
+
+    def _unpark(self) -> None:
+        if parked := self._host.parked.pop(self.log.root_id, None):
+            self._counted += parked.tasks
 
     def binding_of(self, task_id: str) -> Binding | None:
         """That of the task's root. The session's stands in only if the task began with the same setup."""
@@ -135,6 +159,8 @@ class Supervisor:
             return
         for task_id in self._bindings.keys() - self.log.tasks.keys() - self._starting:
             del self._bindings[task_id]
+        if self.binding or self._bindings or not self.log.tasks:
+            self._unpark()
         self._count()
         due = self._due()
         self.stranded.intersection_update(task.id for task in due)
@@ -288,6 +314,7 @@ class Supervisor:
         if isinstance(reason, NotFound):
             self.is_deleted = True
             self.log.tasks.clear()
+            self._unpark()
             self._count()
             self._host.busy.discard(self)
         self.log.wake()

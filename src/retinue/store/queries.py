@@ -1,15 +1,26 @@
 """The reads. Each takes a connection that is inside one read transaction."""
 
 import json
-import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
-from msgspec.structs import replace
-from sqlalchemy import Column, ColumnElement, Connection, Select, bindparam, case, exists, func, select, text, tuple_
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    Select,
+    bindparam,
+    case,
+    exists,
+    func,
+    select,
+    text,
+    true,
+    tuple_,
+)
 
 from retinue.core.content import Content
 from retinue.core.errors import NotFound, UsageError
@@ -29,7 +40,19 @@ from retinue.core.usage import Usage
 from retinue.store.owners import UNPLACED
 from retinue.store.readers import unfenced
 from retinue.store.rows import event_from, label, searchable
-from retinue.store.schema import USAGE_COLUMNS, calls, events, receipts, sessions, tasks, texts
+from retinue.store.schema import (
+    IS_INHERITED,
+    IS_UNKNOWN,
+    IS_WARNING,
+    USAGE_COLUMNS,
+    calls,
+    events,
+    receipts,
+    sessions,
+    tasks,
+    texts,
+)
+from retinue.store.statements import CALLS_OF_TASK
 
 IsAlive = Callable[[str | None], bool]
 _LAST_SEQ = 2**63 - 1
@@ -37,12 +60,22 @@ _MOST_WORDS = 20
 _LONGEST_WORD = 200
 _WITH_CONTENT = ("task.queued", "user.message")
 _OPEN = tasks.c.last_seq.is_(None)
+_OPEN_BY_INDEX = _OPEN & (tasks.c.first_seq > 0)  # or SQLite goes through all of a session's tasks by their key
 _WAITING = calls.c.expires_at.is_not(None)
 _IN_TASK = func.substr(calls.c.task_id, 1, func.length(tasks.c.id)) == tasks.c.id  # or in one of its sub-agents
 _TASK_STATUS = case(
     (_OPEN & exists().where(calls.c.root_id == tasks.c.root_id, _IN_TASK, _WAITING), "waiting"),
     else_=tasks.c.status,
 )
+_TASKS = select(tasks, _TASK_STATUS.label("shown"))
+_LATEST_STATUS = (
+    select(tasks.c.status)
+    .where(tasks.c.session_id == sessions.c.id, tasks.c.first_seq > sessions.c.cleared_seq)
+    .order_by(tasks.c.first_seq.desc())
+    .limit(1)
+)
+_SESSIONS = select(sessions, _LATEST_STATUS.scalar_subquery().label("latest"))
+_UNFINISHED = _TASKS.where(tasks.c.root_id.in_(bindparam("ids", expanding=True)), _OPEN_BY_INDEX)
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +92,15 @@ class Snapshot:
     user: str | None
 
 
+class Span(NamedTuple):
+    """Where a task is in the log. One that is unfinished reaches to the log's end."""
+
+    id: str
+    follows: str | None
+    first_seq: int
+    last_seq: int
+
+
 def no_session(session_id: str) -> NotFound:
     return NotFound(f"There is no session {session_id!r:.100}.")
 
@@ -71,7 +113,7 @@ def _session_column(connection: Connection, session_id: str, column: Column[Any]
 
 
 def _session_row(connection: Connection, session_id: str) -> Any:
-    row = connection.execute(select(sessions).where(sessions.c.id == label(session_id))).first()
+    row = connection.execute(_SESSIONS.where(sessions.c.id == label(session_id))).first()
     if row is None or row.id != session_id:
         raise no_session(session_id)
     return row
@@ -91,11 +133,11 @@ def _standing() -> Select[*tuple[Any, ...]]:
     root, other = bindparam("root", type_=sessions.c.id.type), tasks.alias()
     own = other.c.session_id == root
     head = select(other.c.id).where(own, other.c.first_seq > sessions.c.cleared_seq).order_by(other.c.first_seq.desc())
-    has_finished = exists().where(own, other.c.last_seq.is_not(None))
+    totals = (sessions.c[name] for name in (*USAGE_COLUMNS, "seconds"))
     columns = (sessions.c.last_seq, sessions.c.user_name, tasks.c.id, tasks.c.first_seq)
     return (
-        select(*columns, head.limit(1).scalar_subquery().label("head"), has_finished.label("has_finished"))
-        .outerjoin_from(sessions, tasks, (tasks.c.root_id == sessions.c.id) & _OPEN)
+        select(*columns, head.limit(1).scalar_subquery().label("head"), *totals)
+        .outerjoin_from(sessions, tasks, (tasks.c.root_id == sessions.c.id) & _OPEN_BY_INDEX)
         .where(sessions.c.id == root)
     )
 
@@ -122,14 +164,11 @@ def snapshot(connection: Connection, root_id: str) -> Snapshot:
     if len(found) < session.last_seq:
         found += _read(connection, _events_of(root_id, text("lasting")))
     in_order = sorted({event.seq: event for event in found}.values(), key=lambda event: event.seq)
-    totals = _totals(connection, tasks.c.session_id == root_id, ~_OPEN) if session.has_finished else (Usage(), 0.0)
-    return Snapshot(session.last_seq, session.head, in_order, *totals, session.user_name)
+    return Snapshot(session.last_seq, session.head, in_order, _usage(session), session.seconds, session.user_name)
 
 
-def _totals(connection: Connection, *conditions: ColumnElement[bool]) -> tuple[Usage, float]:
-    sums = select(*(func.sum(tasks.c[name]) for name in (*USAGE_COLUMNS, "seconds"))).where(*conditions)
-    *tokens, cost, seconds = connection.execute(sums).one()
-    return replace(Usage(*(int(count or 0) for count in tokens)), cost=cost), seconds or 0.0
+def _usage(row: Any) -> Usage:
+    return Usage(*(getattr(row, name) for name in USAGE_COLUMNS))
 
 
 @unfenced
@@ -153,6 +192,18 @@ def task_events(
     return [event_from(version, payload) for version, payload, task in rows if root_of(task) in task_ids]
 
 
+def openings(connection: Connection, root_id: str, task: Span, before: int) -> list[StoredEvent]:
+    """A task's start and its messages, up to the seq `before`."""
+    own = (events.c.task_id == task.id, events.c.type.in_(("task.started", "user.message")))
+    span = (events.c.seq >= task.first_seq, events.c.seq < before)
+    return _read(connection, _events_of(root_id, *own, *span).order_by(events.c.seq))
+
+
+def inherited_events(connection: Connection, root_id: str) -> list[StoredEvent]:
+    """Those whose effects outlast a summary."""
+    return _read(connection, _events_of(root_id, text(IS_INHERITED)).order_by(events.c.seq))
+
+
 def task_span(connection: Connection, root_id: str, task_id: str) -> tuple[int, TaskFinished | None]:
     """A task's first seq, and its end if it has one."""
     query = select(tasks.c.first_seq, tasks.c.last_seq).where(tasks.c.root_id == root_id, tasks.c.id == label(task_id))
@@ -160,8 +211,11 @@ def task_span(connection: Connection, root_id: str, task_id: str) -> tuple[int, 
     if row is None:
         _session_column(connection, root_id, sessions.c.id)
         raise NotFound(f"Session {root_id} has no task {task_id!r:.100}.")
-    end = _read(connection, _events_of(root_id, events.c.seq == row.last_seq)) if row.last_seq else [None]
-    return row.first_seq, cast(TaskFinished | None, end[0])
+    return row.first_seq, _end_at(connection, root_id, row.last_seq)
+
+
+def _end_at(connection: Connection, root_id: str, seq: int | None) -> TaskFinished | None:
+    return cast(TaskFinished, _read(connection, _events_of(root_id, events.c.seq == seq))[0]) if seq else None
 
 
 def call_status(connection: Connection, root_id: str, call_id: str) -> str | None:
@@ -176,7 +230,7 @@ def result_content(connection: Connection, root_id: str, call_id: str) -> Conten
 
 def owners(connection: Connection, root_id: str) -> dict[str, tuple[str | None, int]]:
     """The owner and epoch of each unfinished task."""
-    query = select(tasks.c.id, tasks.c.owner, tasks.c.epoch).where(tasks.c.root_id == root_id, _OPEN)
+    query = select(tasks.c.id, tasks.c.owner, tasks.c.epoch).where(tasks.c.root_id == root_id, _OPEN_BY_INDEX)
     return {task_id: (owner, epoch) for task_id, owner, epoch in connection.execute(query)}
 
 
@@ -217,15 +271,19 @@ def message_of(connection: Connection, root_id: str, task_id: str) -> Content | 
     return cast(UserMessage, _read(connection, _events_of(root_id, *asked).order_by(events.c.seq).limit(1))[0]).content
 
 
-def turns(connection: Connection, root_id: str, chosen: list[TaskInfo]) -> list[Turn]:
-    unknown = select(calls.c.task_id).where(calls.c.root_id == root_id, calls.c.status == "unknown")
-    found, cut_off = [], connection.scalars(unknown).all()
-    for task in chosen:
-        end = task_span(connection, root_id, task.id)[1]
-        its_own = func.substr(events.c.task_id, 1, len(task.id)) == task.id
-        span = (events.c.seq >= task.first_seq, *([events.c.seq < end.seq] if end else []))
-        counting = select(func.count(events.c.call_id.distinct())).where(events.c.root_id == root_id, *span, its_own)
-        warned = _events_of(root_id, *span, events.c.task_id == task.id, events.c.type == "task.warning")
+def turns(connection: Connection, root_id: str, limit: int, cursor: str | None) -> Page[Turn]:
+    """Newest first, from the one before the task `cursor`."""
+    rows = _chain(connection, root_id, cursor, limit + (cursor is not None))[cursor is not None :]
+    return Page(_turns(connection, root_id, rows), rows[-1].id if rows and rows[-1].follows else None)
+
+
+def _turns(connection: Connection, root_id: str, rows: list[Any]) -> list[Turn]:
+    unknown = select(calls.c.task_id).where(calls.c.root_id == root_id, text(IS_UNKNOWN))
+    since = rows[-1].first_seq if rows else 0
+    found, cut_off = [], connection.scalars(unknown.where(calls.c.seq > since)).all()
+    warned = _read(connection, _events_of(root_id, text(IS_WARNING), events.c.seq > since).order_by(events.c.seq))
+    for row in rows:
+        task, end = _task_info(row), _end_at(connection, root_id, row.last_seq)
         found.append(
             Turn(
                 task_id=task.id,
@@ -237,13 +295,19 @@ def turns(connection: Connection, root_id: str, chosen: list[TaskInfo]) -> list[
                 created_at=task.created_at,
                 finished_at=end.time if end else None,
                 first_seq=task.first_seq,
-                calls=connection.scalar(counting.where(~events.c.lasting)) or 0,
+                calls=_count_calls(connection, row) if row.calls is None else row.calls,
                 unknown_calls=sum(root_of(each) == task.id for each in cut_off),
                 has_steps=not (end and _is_plain(connection, root_id, task.first_seq, end)),
-                warnings=[cast(TaskWarning, each).message for each in _read(connection, warned.order_by(events.c.seq))],
+                warnings=[cast(TaskWarning, each).message for each in warned if each.task_id == task.id],
             )
         )
     return found
+
+
+def _count_calls(connection: Connection, task: Any) -> int:
+    count = CALLS_OF_TASK.where(events.c.seq < task.last_seq) if task.last_seq else CALLS_OF_TASK
+    query = select(count.scalar_subquery()).where(tasks.c.root_id == task.root_id, tasks.c.id == task.id)
+    return connection.scalar(query.select_from(tasks)) or 0
 
 
 def _is_plain(connection: Connection, root_id: str, first_seq: int, end: TaskFinished) -> bool:
@@ -254,48 +318,58 @@ def _is_plain(connection: Connection, root_id: str, first_seq: int, end: TaskFin
     return isinstance(last, AssistantMessage) and not last.reasoning and last.text == end.output
 
 
-def waiting_calls(connection: Connection) -> list[ToolWaiting]:
-    return [call for call, _ in waiting_calls_in_sessions(connection)]
-
-
-def waiting_calls_in_sessions(connection: Connection) -> list[tuple[ToolWaiting, Any]]:
-    """Oldest first, each with its session's row."""
-    about = [sessions.c[name] for name in ("id", "agent", "title", "preview", "user_name")]
-    query = (
-        select(events.c.version, events.c.payload, *about)
-        .join_from(calls, events, (events.c.root_id == calls.c.root_id) & (events.c.seq == calls.c.seq))
-        .join(sessions, sessions.c.id == calls.c.root_id)
-        .where(_WAITING, calls.c.expires_at > time.time())
-    )
-    waiting = [(cast(ToolWaiting, event_from(row.version, row.payload)), row) for row in connection.execute(query)]
-    return sorted(waiting, key=lambda found: (found[0].time, found[0].seq))
-
-
 def requests_for(connection: Connection, root_id: str, call_id: str) -> list[ToolWaiting]:
     asked = (events.c.type == "tool.waiting", events.c.call_id == label(call_id))
     return cast(list[ToolWaiting], _read(connection, _events_of(root_id, *asked)))
 
 
+def _current_tasks(connection: Connection, session_id: str) -> Select[*tuple[Any, ...]]:
+    cleared = _session_column(connection, session_id, sessions.c.cleared_seq)
+    return _TASKS.where(tasks.c.session_id == session_id, tasks.c.first_seq > cleared)
+
+
 def task_list(connection: Connection, session_id: str) -> list[TaskInfo]:
     """Those since the session was last cleared."""
-    cleared = _session_column(connection, session_id, sessions.c.cleared_seq)
-    query = select(tasks, _TASK_STATUS.label("shown"))
-    query = query.where(tasks.c.session_id == session_id, tasks.c.first_seq > cleared)
-    return [
-        TaskInfo(
-            id=row.id,
-            follows=row.follows,
-            status=row.shown,
-            first_seq=row.first_seq,
-            created_at=datetime.fromtimestamp(row.created_at, UTC),
-            usage=Usage(*(getattr(row, name) for name in USAGE_COLUMNS)),
-        )
-        for row in connection.execute(query.order_by(tasks.c.first_seq))
-    ]
+    return list(map(_task_info, connection.execute(_current_tasks(connection, session_id).order_by(tasks.c.first_seq))))
+
+
+def chain_spans(connection: Connection, root_id: str, tip: str, count: int | None) -> list[Span]:
+    """`tip` and the tasks that it follows, up to `count` in all. Oldest first."""
+    end = _session_column(connection, root_id, sessions.c.last_seq)
+    chain = reversed(_chain(connection, root_id, tip, count or end))
+    return [Span(row.id, row.follows, row.first_seq, row.last_seq or end) for row in chain]
+
+
+def _chain(connection: Connection, root_id: str, tip: str | None, count: int) -> list[Any]:
+    """Newest first. Without a tip, it starts at the latest task."""
+    newest = _current_tasks(connection, root_id).order_by(tasks.c.first_seq.desc())
+    tip = connection.scalar(newest.with_only_columns(tasks.c.id).limit(1)) if tip is None else tip
+    chain: list[Any] = []
+    near: dict[str, Any] = {}
+    while tip is not None and len(chain) < count:
+        if tip not in near:  # at the start, and where an edit has replaced many tasks
+            start = select(tasks.c.first_seq).where(tasks.c.root_id == root_id, tasks.c.id == label(tip))
+            query = newest.where(tasks.c.first_seq <= (connection.scalar(start) or 0)).limit(count - len(chain))
+            if tip not in (near := {row.id: row for row in connection.execute(query)}):
+                raise NotFound(f"Session {root_id} has no task {tip!r:.100}.")
+        chain.append(near[tip])
+        tip = near[tip].follows
+    return chain
+
+
+def _task_info(row: Any) -> TaskInfo:
+    return TaskInfo(
+        id=row.id,
+        follows=row.follows,
+        status=row.shown,
+        first_seq=row.first_seq,
+        created_at=datetime.fromtimestamp(row.created_at, UTC),
+        usage=_usage(row),
+    )
 
 
 def session_info(connection: Connection, session_id: str, is_alive: IsAlive) -> SessionInfo:
-    return _info(connection, _session_row(connection, session_id), is_alive)
+    return _infos(connection, [_session_row(connection, session_id)], is_alive)[0]
 
 
 def session_page(
@@ -305,9 +379,13 @@ def session_page(
     is_alive: IsAlive,
     search: str = "",
     *only: ColumnElement[bool],
+    any_of: Sequence[ColumnElement[bool]] = (true(),),
 ) -> Page[SessionInfo]:
-    """The session with the latest message comes first. Each word of `search` must be in its title or a message."""
-    query = select(sessions).where(*only)
+    """The session with the latest message comes first. Each word of `search` must be in its title or a message.
+
+    `any_of` exclude each other, and are read one by one, since an OR would keep the database from using their indexes.
+    """
+    query = select(sessions.c.updated_at, sessions.c.id).where(*only)
     for word in searchable(search).split()[:_MOST_WORDS]:
         has_word = texts.c.text.contains(word[:_LONGEST_WORD], autoescape=True)
         query = query.where(exists().where(texts.c.root_id == sessions.c.id, has_word))
@@ -317,21 +395,26 @@ def session_page(
             query = query.where(tuple_(sessions.c.updated_at, sessions.c.id) < (float(updated_at), session_id))
         except ValueError:
             raise UsageError(f"{cursor!r:.100} is not a cursor. Pass the `next` of the page before.") from None
-    rows = connection.execute(query.order_by(sessions.c.updated_at.desc(), sessions.c.id.desc()).limit(limit + 1)).all()
+    order = (sessions.c.updated_at.desc(), sessions.c.id.desc())
+    query = query.order_by(*order).limit(limit + 1)
+    ids = [row.id for each in any_of for row in connection.execute(query.where(each))]
+    rows = connection.execute(_SESSIONS.where(sessions.c.id.in_(ids)).order_by(*order)).all() if ids else []
     following = f"{rows[limit - 1].updated_at!r}:{rows[limit - 1].id}" if len(rows) > limit else None
-    return Page([_info(connection, row, is_alive) for row in rows[:limit]], following)
+    return Page(_infos(connection, rows[:limit], is_alive), following)
 
 
-def _info(connection: Connection, row: Any, is_alive: IsAlive) -> SessionInfo:
-    own = tasks.c.session_id == row.id
-    one_task = select(_TASK_STATUS, tasks.c.owner).where(own).limit(1)
-    current = one_task.where(tasks.c.first_seq > row.cleared_seq)
+def _infos(connection: Connection, rows: Sequence[Any], is_alive: IsAlive) -> list[SessionInfo]:
+    unfinished: dict[str, list[Any]] = {row.id: [] for row in rows}
+    for task in connection.execute(_UNFINISHED, {"ids": list(unfinished)}) if rows else ():
+        if task.session_id == task.root_id:
+            unfinished[task.root_id].append(task)
+    return [_info(row, unfinished[row.id], is_alive) for row in rows]
+
+
+def _info(row: Any, unfinished: list[Any], is_alive: IsAlive) -> SessionInfo:
+    oldest = min(unfinished, key=lambda task: task.first_seq, default=None)
     status: Any
-    status, owner = (
-        connection.execute(one_task.where(tasks.c.root_id == row.id, _OPEN).order_by(tasks.c.first_seq)).first()
-        or connection.execute(current.order_by(tasks.c.first_seq.desc())).first()
-        or ("new", None)
-    )
+    status, owner = (oldest.shown, oldest.owner) if oldest else (row.latest or "new", None)
     return SessionInfo(
         id=row.id,
         agent=row.agent,
@@ -339,7 +422,7 @@ def _info(connection: Connection, row: Any, is_alive: IsAlive) -> SessionInfo:
         status="interrupted" if status in ("running", "queued") and not is_alive(owner) else status,
         created_at=datetime.fromtimestamp(row.created_at, UTC),
         updated_at=datetime.fromtimestamp(row.updated_at, UTC),
-        usage=_totals(connection, own)[0],
+        usage=sum(map(_usage, unfinished), _usage(row)),
         user=row.user_name,
         origin=row.origin,
         last_seq=row.last_seq,

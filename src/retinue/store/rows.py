@@ -26,6 +26,7 @@ from retinue.core.events import (
 )
 from retinue.core.ids import parent_of
 from retinue.core.jsontext import to_stored
+from retinue.core.served import OWNER
 from retinue.store.schema import PAYLOAD_VERSION, USAGE_COLUMNS
 from retinue.store.statements import Statements
 
@@ -87,6 +88,8 @@ def writes_for(sql: Statements, root_id: str, event: StoredEvent, owner: str, pa
             call = {"root_id": root_id, "id": event.call_id, "task_id": event.task_id, "seq": event.seq}
             expires_at = event.expires_at.timestamp() if isinstance(event, ToolWaiting) else None
             yield sql.set_call, {**call, "status": _call_status(event), "expires_at": expires_at}
+            if isinstance(event, ToolWaiting):
+                yield sql.file_call, {"root": root_id, "call": event.call_id, "owner": OWNER, **_filing(event)}
         case AssistantMessage() | ContextCompacted():
             usage = {name: getattr(event.usage, name) for name in USAGE_COLUMNS}
             more = {f"more_{name}": amount for name, amount in usage.items()}
@@ -113,6 +116,19 @@ def writes_for(sql: Statements, root_id: str, event: StoredEvent, owner: str, pa
             yield sql.take_task, {**task, "owner": owner, "epoch": event.epoch}
         case TaskFinished():
             yield sql.finish_task, {**task, "status": event.status, "last_seq": event.seq, "seconds": event.seconds}
+            if event.session_id == root_id:
+                yield sql.add_to_totals, task
+
+
+def place_of(call: ToolWaiting) -> str:
+    """These sort oldest first, and serve as cursors."""
+    return f"{call.time:%Y%m%d%H%M%S%f}-{call.seq:016}-{call.call_id}"
+
+
+def _filing(call: ToolWaiting) -> dict[str, Any]:
+    for_client = call.reason == "client"
+    approvers = json.dumps(call.approvers) if call.approvers and not for_client else None
+    return {"for_client": for_client, "approvers": approvers, "place": place_of(call)}
 
 
 def _call_status(event: ToolStarted | ToolResult | ToolWaiting | ToolApproved) -> str:

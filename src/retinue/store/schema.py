@@ -6,11 +6,15 @@ from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, Meta
 
 from retinue.core.usage import Usage
 
-REVISION = "0004"
+REVISION = "0005"
 """The newest migration. Knowing it here spares every ordinary start the import of Alembic."""
 VERSION_TABLE = "retinue_version"
 PAYLOAD_VERSION = 1
 USAGE_COLUMNS = Usage.__struct_fields__
+# A query finds a partial index only if it has the condition word for word, and not as a parameter.
+IS_WARNING = "type = 'task.warning'"
+IS_INHERITED = "type IN ('state.updated', 'tools.loaded')"
+IS_UNKNOWN = "status = 'unknown'"
 
 metadata = MetaData()
 
@@ -43,8 +47,11 @@ sessions = Table(
     Column("user_name", Text),  # null if no server made it
     Column("origin", Text),
     Column("cleared_seq", BigInteger, nullable=False, server_default="0"),
+    *_usage_columns(),  # with `seconds`, the totals of its finished tasks
+    Column("seconds", Double, nullable=False, server_default="0"),
     Index("sessions_by_update", "updated_at", "id"),
     _partial_index("sessions_by_user", "user_name", "updated_at", "id", where="user_name IS NOT NULL"),
+    _partial_index("sessions_of_no_user", "updated_at", "id", where="user_name IS NULL"),
 )
 
 events = Table(
@@ -61,6 +68,8 @@ events = Table(
     _partial_index("one_result_per_call", "root_id", "call_id", where="type = 'tool.result'", unique=True),
     _partial_index("one_end_per_task", "root_id", "task_id", where="type = 'task.finished'", unique=True),
     _partial_index("lasting_events", "root_id", "seq", where="lasting"),
+    _partial_index("warning_events", "root_id", "seq", where=IS_WARNING),
+    _partial_index("inherited_events", "root_id", "seq", where=IS_INHERITED),
 )
 
 # A branch copies its history, ids included, so task and call ids are unique within a root only.
@@ -80,6 +89,7 @@ tasks = Table(
     *_usage_columns(),
     Column("seconds", Double),  # set when it finishes
     Column("origin", Text),
+    Column("calls", Integer),  # with its sub-agents'; set when it finishes, but not by versions before schema 0005
     Index("tasks_by_session", "session_id", "first_seq"),
     _partial_index("open_tasks", "root_id", "first_seq", where="last_seq IS NULL"),
     sqlite_with_rowid=False,
@@ -94,7 +104,15 @@ calls = Table(
     Column("status", Text, nullable=False),
     Column("seq", BigInteger, nullable=False),  # of the event that set the status
     Column("expires_at", Double),  # set while it waits
+    # These four say whose list of waiting calls it is in, and where.
+    Column("user_name", Text),
+    Column("for_client", Boolean),
+    Column("approvers", Text),  # JSON, if it waits for an approval and its agent names any
+    Column("place", Text),
     _partial_index("waiting_calls", "root_id", "task_id", where="expires_at IS NOT NULL"),
+    _partial_index("waiting_by_user", "user_name", "for_client", "place", where="expires_at IS NOT NULL"),
+    _partial_index("waiting_by_approvers", "approvers", "place", where="expires_at IS NOT NULL"),
+    _partial_index("unknown_calls", "root_id", "seq", where=IS_UNKNOWN),
     sqlite_with_rowid=False,
 )
 

@@ -5,7 +5,19 @@ from functools import cached_property
 from importlib import import_module
 from typing import Any
 
-from sqlalchemy import ClauseElement, Dialect, Table, bindparam, delete, func, insert, literal_column, null, update
+from sqlalchemy import (
+    ClauseElement,
+    Dialect,
+    Table,
+    bindparam,
+    delete,
+    func,
+    insert,
+    literal_column,
+    null,
+    select,
+    update,
+)
 
 from retinue.store import schema
 from retinue.store.schema import USAGE_COLUMNS, calls, events, placements, sessions, tasks, texts
@@ -31,6 +43,28 @@ _ROOT = bindparam("root", type_=sessions.c.id.type)
 _THIS_SESSION = update(sessions).where(sessions.c.id == bindparam("session"))
 _THIS_TASK = update(tasks).where(tasks.c.root_id == _ROOT, tasks.c.id == bindparam("task"))
 _NEW_TASK = ("root_id", "id", "session_id", "follows", "status", "owner", "epoch", "first_seq", "created_at", "origin")
+_NEW_SESSION = [name for name in sessions.c.keys() if name not in (*USAGE_COLUMNS, "seconds")]  # noqa: SIM118
+_CALL = ("root_id", "id", "task_id", "status", "seq", "expires_at")
+CALLS_OF_TASK = (
+    select(func.count(events.c.call_id.distinct()))
+    .where(events.c.root_id == tasks.c.root_id, events.c.seq > tasks.c.first_seq, ~events.c.lasting)
+    .where(func.substr(events.c.task_id, literal_column("1"), func.length(tasks.c.id)) == tasks.c.id)
+    .correlate(tasks)
+)
+
+
+def _add_to_totals() -> ClauseElement:
+    def of_task(name: str) -> Any:
+        return select(tasks.c[name]).where(tasks.c.root_id == _ROOT, tasks.c.id == bindparam("task")).scalar_subquery()
+
+    sums = _sums(sessions, of_task) | {"seconds": sessions.c.seconds + of_task("seconds")}
+    return update(sessions).where(sessions.c.id == _ROOT).values(sums)
+
+
+def _file_call() -> ClauseElement:
+    user = select(func.coalesce(sessions.c.user_name, bindparam("owner"))).where(sessions.c.id == _ROOT)
+    call = update(calls).where(calls.c.root_id == _ROOT, calls.c.id == bindparam("call"))
+    return call.values(**_set("for_client", "approvers", "place"), user_name=user.scalar_subquery())
 
 
 class Statements:
@@ -57,7 +91,9 @@ class Statements:
         is_latest = placements.c.placed_at <= row.excluded.placed_at
         return row.on_conflict_do_update(index_elements=placements.primary_key, set_=changes, where=is_latest)
 
-    add_session = _on_first_use(lambda self: self.insert(sessions).on_conflict_do_nothing())
+    add_session = _on_first_use(
+        lambda self: self.insert(sessions).values(_set(*_NEW_SESSION)).inline().on_conflict_do_nothing()
+    )
     advance_log = _on_first_use(
         lambda _: _THIS_SESSION.where(sessions.c.last_seq == bindparam("seen")).values(_set("last_seq"))
     )
@@ -74,7 +110,12 @@ class Statements:
     open_task = _on_first_use(lambda self: self._upsert(tasks, _NEW_TASK, "status"))
     take_task = _on_first_use(lambda _: _THIS_TASK.values(_set("owner", "epoch")))
     add_usage = _on_first_use(lambda _: _THIS_TASK.values(_sums(tasks, lambda name: bindparam(f"more_{name}"))))
-    finish_task = _on_first_use(lambda _: _THIS_TASK.values(**_set("status", "last_seq", "seconds"), owner=null()))
+    finish_task = _on_first_use(
+        lambda _: _THIS_TASK.values(
+            **_set("status", "last_seq", "seconds"), owner=null(), calls=CALLS_OF_TASK.scalar_subquery()
+        )
+    )
+    add_to_totals = _on_first_use(lambda _: _add_to_totals())
     release_tasks = _on_first_use(
         lambda _: update(tasks).where(tasks.c.last_seq.is_(None), tasks.c.owner == bindparam("me")).values(owner=null())
     )
@@ -83,7 +124,8 @@ class Statements:
     )
     claim_task = _on_first_use(lambda _: _THIS_TASK.where(tasks.c.owner == bindparam("was")).values(_set("owner")))
     place = _on_first_use(_place)
-    set_call = _on_first_use(lambda self: self._upsert(calls, calls.c.keys(), "status", "seq", "expires_at"))
+    set_call = _on_first_use(lambda self: self._upsert(calls, _CALL, "status", "seq", "expires_at"))
+    file_call = _on_first_use(lambda _: _file_call())
     set_text = _on_first_use(lambda self: self._upsert(texts, texts.c.keys(), "text"))
     clear_texts = _on_first_use(
         lambda _: delete(texts).where(texts.c.root_id == _ROOT, texts.c.seq > literal_column("0"))

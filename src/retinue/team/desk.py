@@ -19,13 +19,13 @@ from retinue.runtime.catalog import DEFAULT_AGENT
 from retinue.runtime.link import checked_title
 from retinue.runtime.supervisor import Supervisor
 from retinue.session import Task
-from retinue.store import queries
-from retinue.store.rows import label
+from retinue.store import queries, waiting
+from retinue.store.rows import label, place_of
 from retinue.store.schema import sessions, tasks
-from retinue.store.visibility import owned_by, shared_with, visible_to
+from retinue.store.visibility import among_shares_of, owned_by, visible_to, ways_to_own
 from retinue.team import sealing
 from retinue.team.casting import Choice, HostedCasting
-from retinue.team.link import HostedLink, may_approve
+from retinue.team.link import HostedLink, is_among, may_approve
 from retinue.team.session import HostedSession
 from retinue.team.spec import AgentSpec
 from retinue.team.tokens import Caller
@@ -133,23 +133,24 @@ class Desk:
         self, *, limit: int = 50, cursor: str | None = None, search: str = "", shared: bool = False, **equal: str | None
     ) -> Page[SessionInfo]:
         """The caller's own, or else those shared with them. `equal` may name an `agent` and an `origin`."""
-        own = owned_by(self.user.name)
-        only = [sessions.c[name] == label(value) for name, value in equal.items() if value is not None]
-        only += [shared_with(self.user.name), own.is_not(True)] if shared else [own]
-        is_alive = self.team.scheduler.host.owners.is_alive
-        return await self.team.tables.store.read(queries.session_page, limit, cursor, is_alive, search, *only)
+        name, is_alive = self.user.name, self.team.scheduler.host.owners.is_alive
+        only = [sessions.c[column] == label(value) for column, value in equal.items() if value is not None]
+        whose = [among_shares_of(name) & owned_by(name).is_not(True)] if shared else ways_to_own(name)
+        store = self.team.tables.store
+        return await store.read(queries.session_page, limit, cursor, is_alive, search, *only, any_of=whose)
 
-    async def pending(self) -> list[PendingCall]:
+    async def pending(self, *, limit: int, cursor: str | None, clients: bool) -> Page[PendingCall]:
         """The calls that wait in the caller's sessions, and those that name them as an approver. Oldest first."""
+        rows = await self.team.tables.store.read(
+            waiting.calls_for, self.user.name, partial(is_among, self.user), cursor or "", limit + 1, clients=clients
+        )
         found = []
-        for call, session in await self.team.tables.store.read(queries.waiting_calls_in_sessions):
-            owner = session.user_name or OWNER
-            may = call.reason == "approval" and may_approve(self.user, owner, call)
-            if may or owner == self.user.name:
-                title = session.title or session.preview or ""
-                about: dict[str, Any] = {"session_id": session.id, "title": title, "agent": session.agent}
-                found.append(PendingCall(**about, user=session.user_name, call=call, may_approve=may))
-        return found
+        for call, session in rows[:limit]:
+            may = call.reason == "approval" and may_approve(self.user, session.user_name or OWNER, call)
+            title = session.title or session.preview or ""
+            about: dict[str, Any] = {"session_id": session.id, "title": title, "agent": session.agent}
+            found.append(PendingCall(**about, user=session.user_name, call=call, may_approve=may))
+        return Page(found, place_of(found[-1].call) if len(rows) > limit else None)
 
     async def create_agent(self, definition: AgentSpec | JsonObject) -> AgentInfo:
         sealed = await self._casting.sealed(definition, None)

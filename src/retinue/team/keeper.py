@@ -3,12 +3,13 @@
 import asyncio
 import gc
 import logging
+import time
 from collections import OrderedDict
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
-from retinue.core.errors import Closed, Forbidden, RetinueError
+from retinue.core.errors import Closed, Forbidden, NotFound, RetinueError
 from retinue.core.events import TaskWarning
 from retinue.core.served import OWNER
 from retinue.runtime.endings import Events, fail_task
@@ -25,6 +26,9 @@ _NO_WAY_BACK = ("v1", "mcp")
 _KEPT_SESSIONS = 256
 _KEPT_CHARS = 16_000_000
 _ROUND_SECONDS = 5.0
+_KEPT_BUSY = 256
+_SOON_SECONDS = 2 * _ROUND_SECONDS  # a session is back by then, and its own timer is exact
+_ROUGH_CHARS = 60_000  # what a parked session leaves for the collector
 
 
 class Keeper:
@@ -40,11 +44,42 @@ class Keeper:
         self._recent.move_to_end(supervisor.log.root_id)
         size = sum(each.log.size for each in self._recent.values())
         while len(self._recent) > _KEPT_SESSIONS or size > _KEPT_CHARS:
-            dropped = self._recent.popitem(last=False)[1].log.size
-            size, self._dropped = size - dropped, self._dropped + dropped
+            oldest = self._recent.popitem(last=False)[1]
+            size -= oldest.log.size
+            self._drop(oldest.log.size)
+            self._park(oldest)
+
+    def _drop(self, chars: int) -> None:
+        self._dropped += chars
         if self._dropped > _KEPT_CHARS:  # sessions are cycles, and the collector counts objects, not their size
             self._dropped = 0
             asyncio.get_running_loop().call_soon(gc.collect)
+
+    def _park(self, supervisor: Supervisor) -> None:
+        """Only once many are busy, since a task that comes back gets its tools afresh, as it does after a restart."""
+        host = self._scheduler.host
+        if host.wake or len(host.busy) <= _KEPT_BUSY or supervisor.log.root_id in self._recent:
+            return
+        can_come_back = all(task.opening.origin not in (None, *_NO_WAY_BACK) for task in supervisor.log.root_tasks())
+        if can_come_back and supervisor.park(time.time() + 2 * _SOON_SECONDS):
+            self._drop(_ROUGH_CHARS)
+
+    async def _bring_back(self, session_ids: list[str]) -> None:
+        host = self._scheduler.host
+        for session_id in session_ids:
+            try:
+                await (await self.open(session_id)).log.refresh()
+            except NotFound:  # another process has deleted it
+                if supervisor := self._scheduler.find(session_id):
+                    supervisor.give_up(queries.no_session(session_id))
+                elif parked := host.parked.pop(session_id, None):
+                    host.unfinished[parked.user] -= parked.tasks
+
+    async def _tend_the_parked(self) -> None:
+        host, soon = self._scheduler.host, time.time() + _SOON_SECONDS
+        for supervisor in [each for each in host.busy if isinstance(each, Supervisor)]:
+            self._park(supervisor)
+        await self._bring_back([key for key, parked in host.parked.items() if parked.until < soon])
 
     async def open(self, session_id: str) -> Supervisor:
         if self._scheduler.host.draining:
@@ -53,6 +88,9 @@ class Keeper:
         if supervisor.is_deleted:
             self._recent.pop(session_id, None)
             raise queries.no_session(session_id)
+        if parked := self._scheduler.host.parked.get(session_id):
+            parked.until = 0  # if it can't be taken up now, each round tries again
+            supervisor.schedule()
         if not all(map(supervisor.binding_of, supervisor.log.tasks)):
             await self.take_up(supervisor)
         return supervisor
@@ -64,6 +102,8 @@ class Keeper:
             edition = self._team.tables.edition + self._scheduler.outside_changes
             with suppress(RetinueError):  # a broken database shows at the next write
                 seen = edition if edition == seen or await self._round() else None
+            with suppress(RetinueError):
+                await self._tend_the_parked()
             self._scheduler.retry_faults()
             await asyncio.sleep(_ROUND_SECONDS)
 
@@ -75,16 +115,27 @@ class Keeper:
         is_cluster = self._team.settings.temporal is not None  # where Temporal says who takes a session up
         served = [] if is_cluster else await self._scheduler.store.read(queries.served_sessions)
         living = {owner for owner in {owner for _, owner in served} if await owners.lives(owner)}
+        parked = self._scheduler.host.parked
         for session_id, owner in served:
+            if session_id in parked:
+                continue
             if owner in living:
                 is_settled &= owner == owners.me
             else:
                 with suppress(RetinueError):  # deleted meanwhile
-                    is_settled &= await self.take_up(await self._scheduler.open(session_id))
+                    is_settled &= await self.take_up(supervisor := await self._scheduler.open(session_id))
+                    self._park(supervisor)
+        if seqs := {key: each.seq for key, each in parked.items()}:
+            last_seqs = await self._scheduler.store.read(queries.last_seqs, list(seqs))
+            await self._bring_back([key for key, seq in seqs.items() if last_seqs.get(key) != seq])
         await self.stop_the_disabled()
         return is_settled
 
     async def stop_the_disabled(self) -> None:
+        parked = self._scheduler.host.parked
+        for user in {each.user for each in parked.values()}:
+            if (await self._team.users.get(user or OWNER)).disabled:
+                await self._bring_back([key for key, each in parked.items() if each.user == user])
         for supervisor in [each for each in self._scheduler.host.busy if isinstance(each, Supervisor)]:
             if (await self._team.users.get(supervisor.log.user or OWNER)).disabled:
                 await supervisor.stop(list(supervisor.log.tasks))

@@ -122,7 +122,11 @@ class HostedLink(LocalLink):
 
 
 def may_approve(user: User, owner: str, request: ToolWaiting) -> bool:
-    if user.role == "viewer" or not request.approvers:
-        return user.role != "viewer" and user.name == owner
+    if request.approvers:
+        return is_among(user, request.approvers)
+    return user.role != "viewer" and user.name == owner
+
+
+def is_among(user: User, approvers: list[list[str]]) -> bool:
     known_as = {user.name, f"role:{user.role}"}
-    return all(known_as.intersection(map(user_name, names)) for names in request.approvers)
+    return user.role != "viewer" and all(known_as.intersection(map(user_name, names)) for names in approvers)

@@ -11,7 +11,7 @@ from retinue.core.errors import RetinueError
 from retinue.core.messages import Request, UserTurn
 from retinue.runtime.binding import Binding
 from retinue.runtime.drafts import ReplyDraft
-from retinue.runtime.lineage import Lineage
+from retinue.runtime.inheritance import past_of
 from retinue.runtime.log import Log
 from retinue.runtime.state import TaskState
 from retinue.store.rows import label
@@ -67,7 +67,7 @@ class Titles:
         model, is_capped = await binding.find_model(name), await binding.resources.check_cap(name)
         lines = [
             f"{turn.role}: {(text_of(turn.content) if turn.role == 'user' else turn.text)[:_CHARS_OF_EACH]}"
-            for turn in (await (await Lineage.of(log)).past(task.id)).messages
+            for turn in (await past_of(log, task.id)).messages
             if turn.role == "user" or (turn.role == "assistant" and turn.text)
         ]
         request = Request(messages=[UserTurn("\n\n".join(lines[:_MESSAGES]))], system=_INSTRUCTIONS)

@@ -14,6 +14,7 @@ from retinue.http.routing import Routes
 from retinue.http.visit import Visit
 from retinue.server.routes.messages import ImagePart, TextPart
 from retinue.server.shapes import Cursor, Limit, page_of
+from retinue.store.rows import place_of
 from retinue.team.spec import Seconds, Shape
 
 routes = Routes("/api", "Approvals and client tools")
@@ -81,24 +82,19 @@ async def list_approvals(
     cursor: Cursor = None,
 ) -> Page[PendingCall]:
     """What waits for approval in the caller's sessions, or names the caller as an approver. Oldest first."""
-    waiting = [pending for pending in await visit.desk.pending() if clients or pending.call.reason == "approval"]
-    return page_of(waiting, lambda pending: _order(pending.call), limit, cursor)
+    return await visit.desk.pending(limit=limit, cursor=cursor, clients=clients)
 
 
 @routes.get("/sessions/{session_id}/calls", scope="read")
 async def list_calls(visit: Visit, session_id: str, limit: Limit = 1000, cursor: Cursor = None) -> Page[ToolWaiting]:
     """The session's calls that wait for an approval or a client."""
-    return page_of(await (await visit.desk.session(session_id, to_read=True)).pending(), _order, limit, cursor)
+    return page_of(await (await visit.desk.session(session_id, to_read=True)).pending(), place_of, limit, cursor)
 
 
 @routes.get("/sessions/{session_id}/calls/{call_id}/preview", scope="approve")
 async def preview_call(visit: Visit, session_id: str, call_id: str) -> Preview:
     """What a waiting call would do as things stand now, if its tool can tell."""
     return Preview(text=await visit.desk.preview(session_id, call_id))
-
-
-def _order(call: ToolWaiting) -> str:
-    return f"{call.time:%Y%m%d%H%M%S%f}-{call.seq:016}-{call.call_id}"
 
 
 @routes.post("/sessions/{session_id}/calls/{call_id}", scope=("approve", "run"), keyed=True)

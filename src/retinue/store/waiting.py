@@ -1,0 +1,66 @@
+"""Reads of the calls that wait, across sessions."""
+
+import json
+import time
+from collections.abc import Callable, Iterator
+from typing import Any, cast
+
+from sqlalchemy import ColumnElement, Connection, func, select
+
+from retinue.core.events import ToolWaiting
+from retinue.store.rows import event_from, label
+from retinue.store.schema import calls, events, sessions
+
+_WAITING = calls.c.expires_at.is_not(None)
+
+
+def all_calls(connection: Connection) -> list[ToolWaiting]:
+    """Oldest first."""
+    return [_call(row) for row in _rows(connection, None)]
+
+
+def calls_for(
+    connection: Connection,
+    user: str,
+    is_among: Callable[[list[list[str]]], bool],
+    after: str,
+    limit: int,
+    *,
+    clients: bool,
+) -> list[tuple[ToolWaiting, Any]]:
+    """Those in a user's sessions, and those whose approvers they are among. Oldest first, each with its session.
+
+    Each kind is a range of an index, so other people's calls cost nothing.
+    """
+    own = calls.c.user_name == user
+    kinds: list[ColumnElement[bool]] = [own & (calls.c.for_client == each) for each in {False, clients}]
+    kinds += [calls.c.approvers == each for each in _approvers(connection) if is_among(json.loads(each))]
+    found = {
+        (row.place, row.id): row
+        for kind in kinds
+        for row in _rows(connection, limit, kind, calls.c.place > label(after))
+    }
+    return [(_call(found[key]), found[key]) for key in sorted(found)[:limit]]
+
+
+def _approvers(connection: Connection) -> Iterator[str]:
+    """Each distinct value, by skipping through the index. There are about as many as agents that name approvers."""
+    each, least = "", select(func.min(calls.c.approvers)).where(_WAITING)
+    while each := connection.scalar(least.where(calls.c.approvers > each)):
+        yield each
+
+
+def _rows(connection: Connection, limit: int | None, *only: ColumnElement[bool]) -> list[Any]:
+    about = [sessions.c[name] for name in ("id", "agent", "title", "preview", "user_name")]
+    chosen = select(calls.c.root_id, calls.c.seq, calls.c.place).where(_WAITING, calls.c.expires_at > time.time())
+    page = chosen.where(*only).order_by(calls.c.place).limit(limit).subquery()
+    query = (
+        select(page.c.place, events.c.version, events.c.payload, *about)
+        .join_from(page, events, (events.c.root_id == page.c.root_id) & (events.c.seq == page.c.seq))
+        .join(sessions, sessions.c.id == page.c.root_id)
+    )
+    return list(connection.execute(query.order_by(page.c.place)))
+
+
+def _call(row: Any) -> ToolWaiting:
+    return cast(ToolWaiting, event_from(row.version, row.payload))
