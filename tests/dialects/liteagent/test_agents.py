@@ -114,4 +114,6 @@ async def test_the_routes_can_also_stand_under_another_prefix(stopped_site):
     usual, other = Lite(site.owner), Lite(site.owner, "/api/v1")
     assert await other.chat(session := await usual.session()) == await usual.history(session)
     await Lite(site.nobody, "/api/v1").refused(401, "/agent/list")
-    assert not [path for path in (await site.nobody.ok("GET", "/openapi.json"))["paths"] if "/api/v1" in path]
+    described = (await site.nobody.ok("GET", "/openapi.json"))["paths"]  # Alga's routes share this prefix
+    aliases = {path.replace("/liteagent/", "/api/") for path in described if path.startswith("/liteagent/")}
+    assert aliases and not aliases & described.keys()
