@@ -248,12 +248,13 @@ async def test_a_client_that_vanishes_leaves_an_unknown_outcome(app, monkeypatch
     assert (await until(session, "tool.result")).outcome_unknown
 
 
-async def test_a_misspelt_rule_is_warned_of_once(app, caplog):
+async def test_a_misspelt_rule_is_warned_of_once(app, caplog, request):
+    name = request.node.name  # once for each process, which runs this test on each database
     rules = {"time__convert_tim": "deny", "time__get_*": "allow", "jira__delete_*": "deny"}
-    session = await app.create_session(scripted("One", "Two", tools=["time"], approval=rules))
+    session = await app.create_session(scripted("One", "Two", name=name, tools=["time"], approval=rules))
     await session.run("Hi")
     await session.run("Hi")
     assert caplog.messages == [
-        "Agent test: the approval rule 'time__convert_tim' matches none of its tools. "
+        f"Agent {name}: the approval rule 'time__convert_tim' matches none of its tools. "
         "Did you mean 'time__convert_time'?"
     ]
