@@ -9,7 +9,7 @@ from retinue.testing import ScriptedModel
 
 
 def scripted(*steps, **fields):
-    return Agent(name="test", model=ScriptedModel(*steps), **fields)
+    return Agent(model=ScriptedModel(*steps), **{"name": "test", **fields})
 
 
 def of_type(events, kind):
