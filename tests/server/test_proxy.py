@@ -19,10 +19,20 @@ http {{
     access_log off; {folders}
     server {{
         listen 127.0.0.1:{port};
-        location /team/ {{ proxy_pass {upstream}/; proxy_set_header Host agents.example.com; proxy_read_timeout 1s; }}
+        location /team/ {{ proxy_pass {upstream}/; {directives} }}
     }}
 }}
 """
+
+
+async def start_nginx(listener, upstream, directives):
+    """It inherits the listener, so it is up at once."""
+    port, descriptor = listener.getsockname()[1], listener.fileno()
+    listener.setblocking(False)
+    folders = " ".join(f"{kind}_temp_path tmp;" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+    Path("nginx.conf").write_text(CONFIG.format(folders=folders, port=port, upstream=upstream, directives=directives))
+    command = [NGINX, "-e", "stderr", "-p", Path.cwd(), "-c", "nginx.conf"]
+    return await asyncio.create_subprocess_exec(*command, pass_fds=[descriptor], env={"NGINX": f"{descriptor};"})
 
 
 @pytest.fixture
@@ -32,15 +42,12 @@ async def proxied(stopped_site):
 
     async def proxied(heartbeat):
         site = await stopped_site.start(server={"heartbeat": heartbeat, "public_url": "http://agents.example.com/team"})
-        folders = " ".join(f"{kind}_temp_path tmp;" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
-        with socket.create_server(("127.0.0.1", 0)) as listener:  # nginx inherits it, so it is up at once
-            port, descriptor = listener.getsockname()[1], listener.fileno()
-            listener.setblocking(False)
-            Path("nginx.conf").write_text(CONFIG.format(folders=folders, port=port, upstream=site.url))
-            command = [NGINX, "-e", "stderr", "-p", Path.cwd(), "-c", "nginx.conf"]
-            running.append(
-                await asyncio.create_subprocess_exec(*command, pass_fds=[descriptor], env={"NGINX": f"{descriptor};"})
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            port, directives = (
+                listener.getsockname()[1],
+                "proxy_set_header Host agents.example.com; proxy_read_timeout 1s;",
             )
+            running.append(await start_nginx(listener, site.url, directives))
         person = await site.client(site.owner.token)
         person.base_url = f"http://127.0.0.1:{port}/team"
         return person

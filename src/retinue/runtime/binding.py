@@ -22,7 +22,7 @@ from retinue.runtime.skills import skill_list
 from retinue.tools.base import Tool
 from retinue.tools.function import as_tool
 from retinue.tools.output import OutputType
-from retinue.tools.results import describe_failure
+from retinue.tools.results import cause_of
 from retinue.tools.selection import Selection
 from retinue.tools.toolset import is_toolset
 
@@ -115,7 +115,7 @@ async def _gather(kit: Kit, sources: Sequence[Tool | Selection]) -> list[str]:
         found = next(answers) if isinstance(source, Selection) else [source]
         if isinstance(found, BaseException):
             assert isinstance(source, Selection)
-            kit.problems.append(f"The tools of '{source.toolset.name}' are missing. {_cause(found)}")
+            kit.problems.append(f"The tools of '{source.toolset.name}' are missing. {cause_of(found)}")
             continue
         if isinstance(source, Selection) and (note := source.note()) and note not in kit.notes:
             kit.notes.append(note)
@@ -132,10 +132,6 @@ def _warn_of_typos(agent: str, patterns: tuple[str, ...], tools: tuple[str, ...]
     for pattern in patterns:
         if not any(fnmatchcase(tool, pattern) for tool in tools) and (hint := suggest(pattern, tools)):
             logger.warning("Agent %s: the approval rule %r matches none of its tools.%s", agent, pattern, hint)
-
-
-def _cause(error: BaseException) -> str:
-    return str(error) if isinstance(error, RetinueError) else describe_failure(error)
 
 
 async def bind(agent: Agent, resources: Resources) -> Binding:

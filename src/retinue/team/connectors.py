@@ -8,13 +8,13 @@ from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
 from retinue.config.document import Document
-from retinue.core.errors import Conflict, NotFound, RetinueError, ToolError, UsageError
+from retinue.core.errors import Conflict, NotFound, ToolError, UsageError
 from retinue.core.served import ConnectorInfo, ConnectorStatus, User
 from retinue.net.errors import NetError
 from retinue.runtime.engine import Engine
 from retinue.team.grants import Grant
 from retinue.team.users import Users
-from retinue.tools.results import describe_failure
+from retinue.tools.results import cause_of
 
 if TYPE_CHECKING:
     from retinue.team.credentials import Keyring
@@ -104,7 +104,7 @@ class Connectors:
                 self._shared[name] = await asyncio.to_thread(self._forge, name, self._settings[name].token)
             await self._shared[name].api.repositories(1)  # which needs no right that a connector doesn't
         except Exception as error:
-            cause = self._engine.mask(str(error) if isinstance(error, RetinueError) else describe_failure(error))
+            cause = self._engine.mask(cause_of(error))
             logger.warning("The connector %s is off. %s", name, cause)
             self._failed_at[name] = time.monotonic()
             return cause

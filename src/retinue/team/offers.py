@@ -10,7 +10,7 @@ from retinue.team.resources import UserResources
 from retinue.team.team import Team
 from retinue.tools.checking import check
 from retinue.tools.mcp.errors import LoginNeeded
-from retinue.tools.results import describe_failure
+from retinue.tools.results import cause_of
 
 
 async def server(team: Team, version: str) -> ServerInfo:
@@ -54,7 +54,7 @@ async def toolsets(team: Team, user: User, *, only_mcp: bool = False) -> list[To
             name=name,
             is_mcp=is_mcp,
             status="failed" if failure else "ready",
-            error=None if failure is None else team.engine.mask(_cause_of(failure)),
+            error=None if failure is None else team.engine.mask(cause_of(failure)),
             tools=specs,
             credentials=_credentials_of(team, name),
             login="needed" if isinstance(failure, LoginNeeded) else await _login_of(team, name),
@@ -65,10 +65,6 @@ async def toolsets(team: Team, user: User, *, only_mcp: bool = False) -> list[To
     }
     found = await asyncio.gather(*(describe(name, is_mcp) for name, is_mcp in kinds.items() if is_mcp or not only_mcp))
     return [info for info in found if info]
-
-
-def _cause_of(failure: Exception) -> str:
-    return str(failure) if isinstance(failure, RetinueError) else describe_failure(failure)
 
 
 def _credentials_of(team: Team, name: str) -> list[str]:

@@ -2,10 +2,9 @@
 
 import asyncio
 
-from retinue.core.errors import RetinueError
 from retinue.core.secrets import Masker
 from retinue.core.served import Check
-from retinue.tools.results import describe_failure
+from retinue.tools.results import cause_of
 from retinue.tools.toolset import Toolset
 
 _CHECK_SECONDS = 45
@@ -20,6 +19,6 @@ async def check(toolset: Toolset, mask: Masker) -> Check:
     except TimeoutError:
         return Check(ok=False, detail=f"It gave no answer within {_CHECK_SECONDS} seconds.")
     except Exception as error:
-        detail = str(error) if isinstance(error, RetinueError) else describe_failure(error)
+        detail = cause_of(error)
         return Check(ok=False, detail=mask(getattr(toolset, "_mask", mask)(detail)))
     return Check(ok=True, detail=mask(detail))

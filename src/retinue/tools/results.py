@@ -7,7 +7,7 @@ from pydantic_core import to_jsonable_python
 
 from retinue.core import limits
 from retinue.core.content import Content, Image, read_part, size_of, text_of
-from retinue.core.errors import OutcomeUnknown, ToolError
+from retinue.core.errors import OutcomeUnknown, RetinueError, ToolError
 from retinue.core.secrets import Masker
 
 
@@ -43,6 +43,11 @@ def leaves_outcome_open(error: BaseException) -> bool:
     """A request may have arrived although its reply did not. A refused connection carried no request."""
     lost = isinstance(error, OutcomeUnknown | TimeoutError | ConnectionError)
     return lost and not isinstance(error, ConnectionRefusedError)
+
+
+def cause_of(error: BaseException) -> str:
+    """Retinue's own errors are written for people already."""
+    return str(error) if isinstance(error, RetinueError) else describe_failure(error)
 
 
 def describe_failure(error: BaseException) -> str:

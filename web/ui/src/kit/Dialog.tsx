@@ -6,7 +6,7 @@ import { Form } from "./forms";
 interface Props {
   title: string;
   onClose(): void;
-  variant?: "wide" | "drawer";
+  variant?: "drawer";
   children: ReactNode;
 }
 
