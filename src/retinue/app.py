@@ -95,6 +95,18 @@ class Retinue:
             await link.resume()
         return Session(link)
 
+    async def resume(self, agent: Agent) -> list[Session]:
+        """Reopen, with this agent, each session of an agent of its name that has unfinished tasks.
+
+        Call it when your program starts, so that what a restart interrupted goes on before anyone asks for it.
+        """
+        ids = await (await self._engine.opened()).store.read(queries.unfinished_sessions, agent.name)
+        sessions = []
+        for session_id in ids:
+            with suppress(NotFound):  # another process has deleted it since
+                sessions.append(await self.session(session_id, agent=agent))
+        return sessions
+
     async def sessions(self, *, limit: int = 50, cursor: str | None = None, search: str = "") -> Page[SessionInfo]:
         """The session with the latest message comes first. Each word of `search` must be in its title or a message."""
         scheduler = await self._engine.opened()

@@ -11,7 +11,7 @@ from retinue.cli import exits
 from retinue.cli.literal import one_line
 from retinue.cli.terminal import Terminal
 from retinue.core.errors import UsageError
-from retinue.core.records import Record
+from retinue.core.record import Record
 from retinue.core.served import User
 from retinue.team import spending
 from retinue.team.team import Team, open_team

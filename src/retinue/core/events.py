@@ -1,16 +1,17 @@
 """The events of a session. docs/events.md describes each one."""
+# ruff: noqa: RUF012 - msgspec copies mutable defaults
 
 import re
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, get_args
 
 import msgspec
-from msgspec import Struct
 
 from retinue.core.agent import Definition
 from retinue.core.content import Content
 from retinue.core.jsontext import JsonObject
 from retinue.core.messages import ToolCall, ToolSpec
+from retinue.core.record import Record
 from retinue.core.usage import Usage
 
 FinalStatus = Literal["done", "stopped", "failed"]
@@ -20,15 +21,10 @@ def _dotted(class_name: str) -> str:
     return re.sub(r"(?<=.)(?=[A-Z])", ".", class_name).lower()
 
 
-class _Event(Struct, frozen=True, kw_only=True, tag_field="type", tag=_dotted):
+class _Event(Record, frozen=True, kw_only=True, tag_field="type", tag=_dotted):
     type: ClassVar[str]
     session_id: str = ""
     task_id: str = ""
-
-    def to_dict(self) -> JsonObject:
-        """The event as a flat JSON object."""
-        fields: JsonObject = msgspec.to_builtins(self)
-        return fields
 
 
 class _Stored(_Event, frozen=True, kw_only=True):

@@ -1,14 +1,15 @@
 """What the SDK hands back: results, listings, and the answer to an approval."""
+# ruff: noqa: RUF012 - msgspec copies mutable defaults
 
 from datetime import datetime
 from typing import Any, Generic, Literal, TypeVar
 
-import msgspec
 from msgspec import Struct
 
 from retinue.core.content import Content
 from retinue.core.events import ToolWaiting
 from retinue.core.jsontext import JsonObject
+from retinue.core.record import Record
 from retinue.core.usage import Usage
 
 Status = Literal["queued", "running", "waiting", "done", "stopped", "failed"]
@@ -16,13 +17,7 @@ IfBusy = Literal["queue", "reject", "parallel"]
 T = TypeVar("T")
 
 
-class Record(Struct, frozen=True, kw_only=True):
-    def to_dict(self) -> JsonObject:
-        fields: JsonObject = msgspec.to_builtins(self)
-        return fields
-
-
-class Result(Struct, frozen=True, kw_only=True):
+class Result(Record, frozen=True, kw_only=True):
     """How a task ended, or what it waits for."""
 
     session_id: str
@@ -101,7 +96,7 @@ class Turn(Record, frozen=True, kw_only=True):
     """Such as that its answer was cut off."""
 
 
-class ModelListing(Struct, frozen=True):
+class ModelListing(Record, frozen=True):
     models: list[str]
     """Each as `provider/model`."""
     errors: dict[str, str]
@@ -114,7 +109,7 @@ class PlatformAgent(Record, frozen=True, kw_only=True):
     description: str = ""
 
 
-class Page(Struct, Generic[T], frozen=True):
+class Page(Record, Generic[T], frozen=True):
     items: list[T]
     next: str | None
     """Pass it as `cursor` for the next page. None on the last."""

@@ -6,7 +6,7 @@ from typing import Literal
 from retinue.core.events import ToolWaiting
 from retinue.core.jsontext import JsonObject
 from retinue.core.messages import ToolSpec
-from retinue.core.records import Record
+from retinue.core.record import Record
 from retinue.core.usage import Usage
 
 Role = Literal["admin", "member", "viewer"]

@@ -1,9 +1,9 @@
 """Token counts and their cost."""
 
-from msgspec import Struct
+from retinue.core.record import Record
 
 
-class Usage(Struct, frozen=True):
+class Usage(Record, frozen=True):
     """Cached tokens are a part of `input_tokens`, and reasoning tokens a part of `output_tokens`."""
 
     input_tokens: int = 0

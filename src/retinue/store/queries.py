@@ -253,6 +253,13 @@ def served_sessions(connection: Connection) -> list[tuple[str, str | None]]:
     return [(row.root_id, row.owner) for row in connection.execute(query)]
 
 
+def unfinished_sessions(connection: Connection, agent: str) -> list[str]:
+    """Each session of this agent with an unfinished task that no server began."""
+    query = select(tasks.c.root_id).join(sessions, sessions.c.id == tasks.c.root_id).distinct()
+    own = (tasks.c.session_id == tasks.c.root_id) & tasks.c.origin.is_(None)
+    return list(connection.scalars(query.where(_OPEN, own, sessions.c.agent == agent)))
+
+
 def open_tasks(connection: Connection) -> dict[str, int]:
     """How many root tasks are unfinished, by state. One that is `unplaced` waits for a free node of a cluster."""
     is_unplaced = (tasks.c.owner == UNPLACED) & (tasks.c.status == "running")
