@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+import msgspec
+
 from retinue.core import limits
 
 JsonObject = dict[str, Any]
@@ -13,9 +15,22 @@ to_text = json.JSONEncoder(separators=(",", ":"), allow_nan=False, ensure_ascii=
 to_canonical = json.JSONEncoder(separators=(",", ":"), sort_keys=True).encode
 
 
+def to_json(value: Any) -> bytes:
+    """Whatever msgspec can encode, as one line of ASCII: it holds any text, and no client finds a line break in it."""
+    try:
+        if (encoded := msgspec.json.encode(value)).isascii():
+            return encoded
+    except UnicodeEncodeError:
+        pass
+    return to_stored(msgspec.to_builtins(value)).encode()
+
+
 def to_wire(value: Any) -> bytes:
     """UTF-8 for a request body. A lone surrogate, which providers refuse, becomes `?`."""
-    return to_text(value).encode("utf-8", "replace")
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        return to_text(value).encode("utf-8", "replace")
 
 
 def parse_arguments(text: str) -> JsonObject:

@@ -67,6 +67,11 @@ class Assembler(ABC):
     def take(self, payload: Any) -> None:
         """Read one event, or a whole reply that was not streamed."""
 
+    @staticmethod
+    def text_in(data: bytes) -> str | None:
+        """A short cut past `take` for the commonest event: its piece of the answer, if it holds nothing else."""
+        return None
+
     @abstractmethod
     def usage(self) -> Usage: ...
 

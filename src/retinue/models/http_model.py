@@ -1,6 +1,7 @@
 """One attempt at a reply over HTTP, in either protocol."""
 
 import asyncio
+from collections.abc import Iterable
 from contextlib import closing, suppress
 from typing import Any
 
@@ -13,7 +14,7 @@ from retinue.models.assembler import Assembler, StreamError
 from retinue.models.dialect import Dialect
 from retinue.models.endpoint import Endpoint
 from retinue.models.failures import Failures
-from retinue.models.payloads import DONE, PayloadReader, Unreadable
+from retinue.models.payloads import DONE, PayloadReader, Text, Unreadable
 from retinue.models.watchdog import Watchdog
 from retinue.net.client import HttpClient, Response
 from retinue.net.errors import NetError, TooLarge
@@ -95,7 +96,7 @@ class HttpModel:
 
     async def _read(self, response: Response, assembler: Assembler, watchdog: Watchdog) -> None:
         """Read to the end: usage comes last, and only then can the connection be used again."""
-        reader = PayloadReader()
+        reader = PayloadReader(assembler.text_in)
         seen: tuple[int, str, bool] = (0, "", False)
         while True:
             chunk = await response.chunk()
@@ -107,8 +108,11 @@ class HttpModel:
                 seen = state
                 watchdog.allow(self._patience(assembler))
 
-    def _assemble(self, payloads: list[Any], assembler: Assembler) -> None:
+    def _assemble(self, payloads: Iterable[Any], assembler: Assembler) -> None:
         for payload in payloads:
+            if type(payload) is Text:
+                assembler.add_text(payload.text)
+                continue
             if payload is DONE:
                 assembler.ended = True
                 return

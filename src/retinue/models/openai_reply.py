@@ -1,7 +1,10 @@
 """Reading chat completions, as OpenAI and the many hosts that imitate it send them."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
 
 from retinue.core.jsontext import JsonObject
 from retinue.core.messages import DeltaSink, ToolSpec
@@ -10,6 +13,27 @@ from retinue.models.assembler import Assembler, StreamError, storable, tokens
 from retinue.models.calls import CallDraft, as_text
 from retinue.models.openai_calls import CallRouter
 from retinue.models.reasoning_details import ReasoningDetails
+
+
+class _TextDelta(Struct, forbid_unknown_fields=True, gc=False):
+    content: str
+    role: str | None = None
+
+
+class _TextChoice(Struct, gc=False):
+    delta: _TextDelta
+    index: Literal[0] = 0
+    finish_reason: None = None
+    error: None = None
+
+
+class _TextChunk(Struct, gc=False):
+    choices: tuple[_TextChoice]
+    usage: None = None
+    error: None = None
+
+
+_decode_text = msgspec.json.Decoder(_TextChunk).decode
 
 
 class OpenAIAssembler(Assembler):
@@ -22,6 +46,13 @@ class OpenAIAssembler(Assembler):
         self._has_reasoning_content = False
         self._extra_content: JsonObject | None = None
         self._refused = False
+
+    @staticmethod
+    def text_in(data: bytes) -> str | None:
+        try:
+            return _decode_text(data).choices[0].delta.content
+        except (ValueError, RecursionError):
+            return None
 
     def take(self, payload: Any) -> None:
         if not isinstance(payload, dict):
@@ -40,10 +71,7 @@ class OpenAIAssembler(Assembler):
         if choice.get("index"):  # an alternative that `n` asked for
             return
         if delta := choice.get("delta"):
-            if len(delta) == 1 and type(text := delta.get("content")) is str:
-                self.add_text(text)
-            else:
-                self._take_delta(delta)
+            self._take_delta(delta)
         elif (message := choice.get("message")) and not self.size:
             self._take_message(message)
         if choice.get("error"):

@@ -2,6 +2,7 @@
 
 import json
 from codecs import BOM_UTF8
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -12,6 +13,12 @@ from retinue.net.sse import EventParser, ServerEvent
 
 DONE = object()
 _decode_strictly = msgspec.json.Decoder().decode
+
+
+class Text(msgspec.Struct, gc=False):
+    """Stands for a run of events that hold nothing but pieces of the answer."""
+
+    text: str
 
 
 class Unreadable(Exception):
@@ -35,15 +42,16 @@ def decode(data: bytes) -> Any:
 class PayloadReader:
     """The first byte tells the two forms apart, since hosts mislabel both."""
 
-    def __init__(self) -> None:
+    def __init__(self, text_in: Callable[[bytes], str | None]) -> None:
+        self._text_in = text_in
         self._events: EventParser | None = None
         self._held = bytearray()
         self._is_document = False
 
-    def feed(self, chunk: bytes) -> list[Any]:
+    def feed(self, chunk: bytes) -> Iterable[Any]:
         """The payloads that this chunk completes. An empty chunk ends the body."""
         if self._events is not None:
-            return _from_events(self._events.feed(chunk) if chunk else self._events.flush())
+            return self._from_events(self._events.feed(chunk) if chunk else self._events.flush())
         if not chunk:
             return _from_lines(bytes(self._held)) if self._is_document else []
         self._held += chunk
@@ -58,18 +66,24 @@ class PayloadReader:
                 return self.feed(bytes(self._held))
         return []
 
+    def _from_events(self, events: list[ServerEvent]) -> Iterator[Any]:
+        pieces: list[str] = []
+        for event in events:
+            if event.name != "error" and (piece := self._text_in(event.data)) is not None:
+                pieces.append(piece)
+                continue
+            if pieces:
+                yield Text("".join(pieces))
+                pieces.clear()
+            yield from _from_event(event)
+        if pieces:
+            yield Text("".join(pieces))
 
-def _from_events(events: list[ServerEvent]) -> list[Any]:
-    payloads: list[Any] = []
-    for event in events:
-        if event.name == "error":
-            payloads.append({"error": _error_in(event.data)})
-            continue
-        try:
-            payloads.append(_decode_strictly(event.data))
-        except (ValueError, RecursionError):
-            payloads += _from_lines(event.data)
-    return payloads
+
+def _from_event(event: ServerEvent) -> list[Any]:
+    if event.name == "error":
+        return [{"error": _error_in(event.data)}]
+    return [DONE] if event.data == b"[DONE]" else _from_lines(event.data)
 
 
 def _from_lines(data: bytes) -> list[Any]:

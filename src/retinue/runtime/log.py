@@ -74,8 +74,10 @@ class Log:
             while events := decide():
                 stamped = self._stamp(events)
                 writing = self.store.append(self.root_id, stamped, payer=self.user, key=key)
-                # The write goes on even if our caller is cancelled, and then it must still be taken in.
-                writing.add_done_callback(partial(self._written, stamped))
+                if writing.done():
+                    self._written(stamped, writing)
+                else:  # the write goes on even if our caller is cancelled, and then it must still be taken in
+                    writing.add_done_callback(partial(self._written, stamped))
                 if await asyncio.shield(writing):
                     return True
                 await self.refresh()

@@ -8,9 +8,9 @@ from fastapi import Query
 
 from retinue.core import limits
 from retinue.core.events import Event, StoredEvent, UnknownEvent
+from retinue.core.jsontext import to_json
 from retinue.core.records import Page
 from retinue.http.problems import Problem
-from retinue.http.rendering import to_json
 from retinue.http.streams import EventStream
 from retinue.http.visit import Visit
 

@@ -25,7 +25,7 @@ from retinue.core.events import (
     read_event,
 )
 from retinue.core.ids import parent_of
-from retinue.core.jsontext import to_stored
+from retinue.core.jsontext import to_json
 from retinue.core.served import OWNER
 from retinue.store.schema import PAYLOAD_VERSION, USAGE_COLUMNS
 from retinue.store.statements import Statements
@@ -79,7 +79,7 @@ def writes_for(sql: Statements, root_id: str, event: StoredEvent, owner: str, pa
             "type": event.type,
             "lasting": event.lasting,
             "version": PAYLOAD_VERSION,
-            "payload": to_stored(event.to_dict()),
+            "payload": to_json(event.to_dict()).decode(),
         },
     )
     task = {"root": root_id, "task": event.task_id}

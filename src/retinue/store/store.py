@@ -70,7 +70,7 @@ class Store:
         span = {"session": root_id, "seen": events[0].seq - 1, "last_seq": events[-1].seq}
         receipt = [] if key is None else [(self._sql.add_receipt, {"root_id": root_id, "key": key})]
         writes = self._writes_for(root_id, events, payer)
-        return self._write(root_id, (self._sql.advance_log, span), *writes, *receipt, topic=root_id)
+        return self._write(root_id, (self._sql.advance_log, span), *writes, *receipt, topic=root_id, at_once=True)
 
     async def add_session(
         self,
@@ -213,7 +213,9 @@ class Store:
         """Of the task that this process starts or resumes with the event."""
         return UNPLACED if self.places_tasks and is_served(event) else self._owner
 
-    def _write(self, session: str, first: Write, *rest: Write, topic: str | None = None) -> "asyncio.Future[bool]":
+    def _write(
+        self, session: str, first: Write, *rest: Write, topic: str | None = None, at_once: bool = False
+    ) -> "asyncio.Future[bool]":
         """The rest is written only if `first` changes a row."""
         charges = [each for each in rest if isinstance(each, Charge)]
 
@@ -226,4 +228,4 @@ class Store:
                     cursor.execute(*each)
             return True
 
-        return self._writer.submit(write, session=session, topic=topic, charges=charges)
+        return self._writer.submit(write, session=session, topic=topic, charges=charges, at_once=at_once)

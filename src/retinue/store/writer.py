@@ -62,11 +62,12 @@ class Writer:
         topic: str | None = None,
         charges: Sequence[Charge] = (),
         scrub: bool = False,
+        at_once: bool = False,
     ) -> "asyncio.Future[T]":
         """Run `write` in a transaction; the future is done once that is on disk. `write` may be tried twice.
 
         A write keeps to the rows of one `session`, or else has the database to itself among such writes. `charges`
-        are made unless it returns False.
+        are made unless it returns False. With `at_once`, the future may be done already, so awaiting it need not yield.
         """
         if self._closed:
             raise Closed
@@ -74,10 +75,12 @@ class Writer:
         job = _Job(write, future, session, topic, charges, scrub)
         may_be_here = self.in_flight == 0 and self._was_quick and not scrub and self.is_alone()
         self.in_flight += 1
-        if may_be_here and self._commit_here(job):
-            self._loop.call_soon(self._deliver, [job])
-        else:
+        if not (may_be_here and self._commit_here(job)):
             self._jobs.put(job)
+        elif at_once:
+            self._deliver([job])
+        else:
+            self._loop.call_soon(self._deliver, [job])
         return future
 
     def _commit_here(self, job: _Job) -> bool:

@@ -5,12 +5,12 @@ from contextlib import aclosing
 
 from starlette.responses import Response
 
+from retinue.core.jsontext import to_json
 from retinue.dialects.alga.protocol import ALGA, OK, TAG, agent_of, bare, dispatch_of, key_of
 from retinue.dispatch import messages
 from retinue.dispatch.fields import Fields
 from retinue.dispatch.records import Outgoing
 from retinue.dispatch.refusals import CommandRefused, LacksCapability, NoInvestigation
-from retinue.http.rendering import to_json
 from retinue.http.routing import Routes
 from retinue.http.streams import EventStream
 from retinue.http.visit import Visit

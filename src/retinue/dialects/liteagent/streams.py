@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from retinue.core.errors import Conflict, NotFound
 from retinue.core.ids import new_id
+from retinue.core.jsontext import to_json
 from retinue.dialects.liteagent.narrator import Narrator, Told, Voice
 from retinue.dialects.liteagent.responses import LiteChunk, LiteMessage
 from retinue.dialects.liteagent.sessions import Conversation
 from retinue.http.problems import Problem
-from retinue.http.rendering import to_json
 from retinue.http.streams import EventStream
 from retinue.http.visit import Visit
 from retinue.session import Task

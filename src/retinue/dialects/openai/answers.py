@@ -9,14 +9,14 @@ from msgspec import UNSET, Struct, UnsetType
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from retinue.core.jsontext import JsonObject, to_text
+from retinue.core.jsontext import JsonObject, to_json, to_text
 from retinue.core.messages import ToolCall
 from retinue.core.usage import Usage
 from retinue.dialects.openai.errors import error_body, error_response
 from retinue.dialects.openai.exchange import Exchange, FinishReason, Piece
 from retinue.dialects.openai.request import ChatRequest
 from retinue.http.problems import Problem, problem_of
-from retinue.http.rendering import json_response, to_json
+from retinue.http.rendering import json_response
 from retinue.http.streams import EventStream, disconnect
 from retinue.http.visit import Visit
 

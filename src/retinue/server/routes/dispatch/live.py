@@ -8,13 +8,13 @@ from typing import Annotated, get_args
 from pydantic import Field
 from starlette.responses import Response
 
+from retinue.core.jsontext import to_json
 from retinue.core.records import Page
 from retinue.dispatch import operating, views
 from retinue.dispatch.hub import Hub
 from retinue.dispatch.records import ChangeKind, ChatPost
 from retinue.dispatch.transaction import OPERATORS, View
 from retinue.dispatch.views import Changed, DispatchChanged, DispatchNews, DispatchOverview
-from retinue.http.rendering import to_json
 from retinue.http.streams import EventStream
 from retinue.http.visit import Visit
 from retinue.server.routes.dispatch.common import Said, actor_of, dispatch_routes, ledger_of, write_once
