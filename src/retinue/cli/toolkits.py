@@ -13,7 +13,7 @@ from retinue.cli import approvals, exits
 from retinue.cli.literal import one_line
 from retinue.cli.report import Report
 from retinue.cli.terminal import Terminal
-from retinue.config.mcp_json import read_mcp_json
+from retinue.config.json_text import read_json
 from retinue.config.sections import absolute
 from retinue.config.tool_files import read_tool_file
 from retinue.core.agent import Agent
@@ -136,7 +136,7 @@ async def try_out(app: Retinue, terminal: Terminal, trial: Trial) -> int:
 
 
 def _arguments(spec: ToolSpec, trial: Trial) -> JsonObject:
-    arguments = read_mcp_json(absolute(trial.arguments_file)).data if trial.arguments_file else {}
+    arguments = read_json(absolute(trial.arguments_file)).data if trial.arguments_file else {}
     for pair in trial.pairs:
         name, equals, text = pair.partition("=")
         if not equals:

@@ -16,7 +16,7 @@ from retinue.config.dispatch import OnCall
 from retinue.config.document import Document, KeyPath
 from retinue.config.files import read_text, shown
 from retinue.config.front_matter import split_front_matter
-from retinue.config.mcp_json import read_mcp_json
+from retinue.config.json_text import read_json
 from retinue.config.sections import Seconds, Section, absolute
 from retinue.config.settings import Settings
 from retinue.config.validation import same_key, validate
@@ -147,7 +147,7 @@ def _has_unset(value: object) -> bool:
 
 def _parse(file: Path) -> tuple[Document, str]:
     if file.suffix.lower() == ".json":
-        return read_mcp_json(file), ""
+        return read_json(file), ""
     text = read_text(file)
     if file.suffix.lower() in (".yaml", ".yml"):
         from retinue.config.yaml_text import parse_yaml

@@ -9,7 +9,7 @@ from pydantic import Field, field_validator
 
 from retinue.config.document import Document
 from retinue.config.files import shown
-from retinue.config.mcp_json import read_mcp_json
+from retinue.config.json_text import read_json
 from retinue.config.providers import ProviderSettings
 from retinue.config.sections import Section, absolute
 from retinue.config.validation import same_key, validate
@@ -107,7 +107,7 @@ def read_config_json() -> Document:
     path = next(
         (p for f in (*([named] if named else []), *_usual_folders()) if (p := f / "config.json").is_file()), None
     )
-    document = read_mcp_json(path) if path else Document("config.json")
+    document = read_json(path) if path else Document("config.json")
     document.data = {same_key(key): value for key, value in document.data.items()}
     if not isinstance(variables := document.data.get("env") or {}, dict):
         raise document.error(("env",), "must be an object of names and values.")

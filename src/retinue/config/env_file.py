@@ -3,11 +3,16 @@
 import io
 import logging
 import os
+import re
+from collections import ChainMap
 from pathlib import Path
 
 from retinue.config.files import read_text, shown
+from retinue.config.typed import HAS_ESCAPES, IN_CURLY_QUOTES, has_escapes, is_in_curly_quotes
 from retinue.core.errors import ConfigError
 
+logger = logging.getLogger("retinue")
+_NAME = re.compile(r"[\w.:-]+")
 # Linux starts no program while one variable is much longer than this.
 _VALUE_CHARS = 128_000
 
@@ -16,24 +21,41 @@ def load_env_file(path: Path) -> dict[str, str]:
     """Put the file's variables into the environment, over those that are there, and return them."""
     if not path.exists() or path.is_dir():  # `.env` is also a common name for a virtual environment
         return {}
+    variables = read_env_file(path)
+    for name, value in variables.items():
+        try:
+            os.environ[name] = value
+        except (ValueError, OSError):
+            problem = "this system's environment can't hold this text. Use a UTF-8 locale."
+            raise ConfigError(f"{shown(path)}: {name:.80}: {problem}") from None
+    return variables
+
+
+def read_env_file(path: Path) -> dict[str, str]:
+    """A line that can't be what its author meant is skipped, with a warning that doesn't quote it."""
     from dotenv.parser import parse_stream
     from dotenv.variables import parse_variables
 
-    loaded = {}
+    variables: dict[str, str] = {}
+    known = ChainMap(variables, os.environ)
     for binding in parse_stream(io.StringIO(read_text(path))):
+        if binding.key is None and not binding.error:
+            continue
         written = binding.original.string
         line = binding.original.line + written.count("\n", 0, len(written) - len(written.lstrip()))
         place = f"{shown(path)}, line {line}"
-        if binding.key is None and not binding.error:
+        name, value = binding.key or "", (binding.value or "").strip("\u200b")
+        if binding.value is None or not _NAME.fullmatch(name):
+            logger.warning("%s: skipped. Write NAME=value, and close any quote.", place)
             continue
-        if binding.key is None or binding.value is None or "=" in binding.key:
-            logging.getLogger("retinue").warning("%s: skipped. Write NAME=value, and close any quote.", place)
+        if is_in_curly_quotes(value):
+            logger.warning("%s: skipped. The value %s", place, IN_CURLY_QUOTES)
             continue
-        value = "".join(part.resolve(os.environ) for part in parse_variables(binding.value))
-        if len(value) > _VALUE_CHARS:
+        if has_escapes(value):
+            logger.warning("%s: the value %s", place, HAS_ESCAPES)
+        # Before any variable is filled in too, since finding them takes long in a huge value.
+        parts = [part.resolve(known) for part in parse_variables(value)] if len(value) <= _VALUE_CHARS else [value]
+        if sum(map(len, parts)) > _VALUE_CHARS:
             raise ConfigError(f"{place}: the value is longer than the limit of {_VALUE_CHARS:,} characters.")
-        try:
-            os.environ[binding.key] = loaded[binding.key] = value
-        except (ValueError, OSError):
-            raise ConfigError(f"{place}: this system's environment can't hold this text. Use a UTF-8 locale.") from None
-    return loaded
+        variables[name] = "".join(parts)
+    return variables

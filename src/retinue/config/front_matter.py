@@ -6,8 +6,8 @@ from collections.abc import Callable
 from retinue.config.document import Document
 from retinue.core.errors import ConfigError
 
-_OPENING = re.compile(r"\s*---+[^\S\n]*(#.*)?\n")
-_CLOSING = re.compile(r"^(---+|\.\.\.)[^\S\n]*(#.*)?$", re.MULTILINE)
+_OPENING = re.compile(r"[\s\u200b]*---+(?:[^\S\n]|\u200b)*(#.*)?\n")
+_CLOSING = re.compile(r"^(---+|\.\.\.)(?:[^\S\n]|\u200b)*(#.*)?$", re.MULTILINE)
 
 
 def split_front_matter(text: str, source: str, mend: Callable[[str], str] = str) -> tuple[Document, str]:

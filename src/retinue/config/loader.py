@@ -10,6 +10,7 @@ from retinue.config.document import Document, KeyPath
 from retinue.config.env_file import load_env_file
 from retinue.config.files import read_text, shown
 from retinue.config.mcp_sources import add_mcp_files, add_mcps, take_mcps
+from retinue.config.misnamed import warn_of_misnamed
 from retinue.config.provider_sources import complete_providers, lost_address
 from retinue.config.sections import absolute
 from retinue.config.settings import Settings
@@ -39,6 +40,7 @@ def load_settings(source: ConfigSource = None) -> Settings:
     settings = _build(_read(source), variables, config_json)
     settings.note_read(*files, *(absolute(Path(name)) for name in (_DEFAULT_FILES if source is None else [source])))
     add_mcp_files(settings)
+    warn_of_misnamed(settings)
     return settings
 
 

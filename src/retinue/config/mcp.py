@@ -1,7 +1,6 @@
 """One MCP server's entry, whichever file it is in. docs/mcp.md describes each key."""
 # ruff: noqa: RUF012 - pydantic copies mutable defaults
 
-import io
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +10,7 @@ from urllib.parse import parse_qsl, urlsplit
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from retinue.config.document import Document, KeyPath, texts_in
-from retinue.config.files import read_text
+from retinue.config.env_file import read_env_file
 from retinue.config.sections import AbsolutePath, Seconds, Section
 from retinue.config.variables import secrets_in
 
@@ -105,12 +104,7 @@ class McpSettings(ToolRules):
 
     def environment(self) -> dict[str, str]:
         """`env`, over what `env_file` holds now."""
-        if self.env_file is None:
-            return self.env
-        from dotenv import dotenv_values
-
-        in_file = dotenv_values(stream=io.StringIO(read_text(self.env_file)))
-        return {name: value for name, value in in_file.items() if value is not None} | self.env
+        return read_env_file(self.env_file) | self.env if self.env_file else self.env
 
     def secrets(self) -> list[str]:
         named = [(str(path[-1]), text) for path, text in texts_in(self.model_dump())]

@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from retinue.config.document import DEPTH, Document, KeyPath
-from retinue.config.files import read_text, shown
+from retinue.config.document import Document, KeyPath
+from retinue.config.files import read_text
 from retinue.config.mcp import McpSettings
+from retinue.config.typed import CURLY_QUOTES
 from retinue.config.validation import same_key
 from retinue.config.variables import Expansion, secrets_in
 from retinue.core.errors import ConfigError
@@ -18,7 +19,7 @@ _SECTIONS = ("mcpservers", "servers")
 # These steer an editor. Its lists of approved tools are among them: what a person allowed there doesn't carry over.
 _EDITOR_KEYS = {"alwaysallow", "autoapprove", "description", "dev", "gallery", "name", "stateful", "version"}
 _NOT_SERVERS = (*_SECTIONS, "env", "headers")
-_QUOTES = "\"'\u2018\u2019\u201c\u201d"
+_QUOTES = f"\"'{CURLY_QUOTES}"
 _OBJECT_START = re.compile(
     rf"(?<=[{_QUOTES}])([^{_QUOTES}\n]++)[{_QUOTES}]\s*+:\s*+\{{(?=(?:\s|//.{{0,200}}\n)*+[{_QUOTES}]?(\w+))"
 )
@@ -26,55 +27,6 @@ _EDITOR_VARIABLE = re.compile(
     r"(?<!\$)\$\{((?:env|input|config|command|workspaceFolder):(?!-)[^{}]+"
     r"|workspaceFolder(?:Basename)?|workspaceRoot|userHome|pathSeparator|/)\}"
 )
-
-
-def read_mcp_json(path: Path) -> Document:
-    import jsonc  # type: ignore[import-untyped]
-
-    source, text = shown(path), read_text(path)
-    try:
-        data = jsonc.loads(text if text.strip() else "{}", object_pairs_hook=_without_repeats)
-    except json.JSONDecodeError as error:
-        # The parser's line numbers leave out what it removed: comments, and line ends after trailing commas.
-        is_exact = error.doc.count("\n") >= text.count("\n")
-        raise ConfigError(
-            f"{source}, line {error.lineno}{'' if is_exact else ' or later'}: {_explain(error)}"
-        ) from None
-    except ValueError as error:
-        raise ConfigError(f"{source}: {error}.") from None
-    except RecursionError:
-        raise _too_deep(source) from None
-    if not isinstance(data, dict):
-        raise ConfigError(f"{source}: must be an object, which starts with {{.")
-    level: list[Any] = [data]
-    for _ in range(DEPTH):
-        level = [c for p in level for c in (p.values() if isinstance(p, dict) else p) if isinstance(c, dict | list)]
-    if level:
-        raise _too_deep(source)
-    return Document(source, data)
-
-
-def _too_deep(source: str) -> ConfigError:
-    return ConfigError(f"{source}: is nested deeper than the limit of {DEPTH} levels.")
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in found and found[key] != value:
-            raise ValueError(f"the key {key!r:.80} is in one object twice. Keep one")
-        found[key] = value
-    return found
-
-
-def _explain(error: json.JSONDecodeError) -> str:
-    if "escape" in error.msg:
-        return "a backslash must be written twice in JSON, as in C:\\\\Users."
-    if error.doc.startswith("```", error.pos):
-        return "is a Markdown code fence. Remove the ``` lines."
-    if error.doc[error.pos : error.pos + 1] in set("'\u2018\u2019\u201c\u201d"):
-        return 'JSON needs straight double quotes (").'
-    return f"is not valid JSON: {error.msg.removesuffix(' at')}."
 
 
 def servers_part(document: Document) -> Document:

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from retinue.config.document import Document, KeyPath
+from retinue.config.json_text import read_json
 from retinue.config.mcp import MCP_FILES, Entry, McpSettings
 from retinue.config.mcp_json import (
     EditorVariables,
     entries_in,
     names_in_broken,
-    read_mcp_json,
     servers_part,
     without_editor_keys,
 )
@@ -50,7 +50,7 @@ def add_mcp_files(settings: Settings) -> None:
     of_alita = str(settings.alita.folder / "mcp.json")
     for name in filter(os.path.exists, (of_alita if name == ".alita/mcp.json" else name for name in MCP_FILES)):
         try:
-            document = servers_part(read_mcp_json(Path(name)))
+            document = servers_part(read_json(Path(name)))
             entries = entries_in(document)
         except ConfigError as error:
             _logger.warning("%s Its MCP servers are left out.", error)

@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl
 
 from retinue.config.document import Document, texts_in
 from retinue.config.files import FILE_BYTES, read_text, shown
-from retinue.config.mcp_json import read_mcp_json
+from retinue.config.json_text import read_json
 from retinue.config.validation import same_key
 from retinue.config.variables import Expansion, not_set, secrets_in
 from retinue.core.errors import ConfigError
@@ -95,7 +95,7 @@ def read_tool_files(folder: Path) -> list[ToolFile]:
 def read_tool_file(path: Path, kind: str | None = None) -> ToolFile:
     """One that was asked for by its path. `kind` is its type, if it doesn't say."""
     if path.suffix.lower() == ".json":
-        document = read_mcp_json(path)
+        document = read_json(path)
     else:
         from retinue.config.yaml_text import parse_yaml
 
@@ -145,7 +145,7 @@ def _parse(path: Path, text: str) -> Document | None:
         return None
     if path.suffix.lower() == ".json":
         is_description = re.search(rf'"({"|".join(_DESCRIPTION_KEYS)})"\s*:\s*"\d', text)
-        return None if is_description and not re.search(r'(?i)"spec"\s*:', text) else read_mcp_json(path)
+        return None if is_description and not re.search(r'(?i)"spec"\s*:', text) else read_json(path)
     if not text.lstrip().startswith("{"):
         found = _YAML_KEY.findall(text)
         top = {same_key(key) for indent, key in found if indent == found[0][0]}

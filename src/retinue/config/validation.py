@@ -11,6 +11,7 @@ from pydantic import BaseModel, JsonValue, ValidationError
 from pydantic_core import ErrorDetails
 
 from retinue.config.document import Document, KeyPath, Unquoted, texts_in
+from retinue.config.typed import HAS_ESCAPES, has_escapes
 from retinue.config.variables import secrets_in
 from retinue.core.errors import suggest
 from retinue.core.secrets import Masker
@@ -72,6 +73,8 @@ def _fit(value: Any, annotation: Any, path: KeyPath, document: Document) -> Any:
         return next((choice for choice in arguments if same_key(choice) == same_key(value)), str(value))
     if kind is Any or kind is JsonValue:
         return _typed(value)
+    if isinstance(value, str) and has_escapes(value):
+        document.warn(path, HAS_ESCAPES)
     if kind is str and value is None:
         return ""
     return str(value) if isinstance(value, str) else value

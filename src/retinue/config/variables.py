@@ -69,8 +69,11 @@ def expand_prose(text: str, withhold: Callable[[str, str], bool]) -> str:
 
 
 def not_set(names: Iterable[str]) -> str:
-    first, *others = dict.fromkeys(names)
-    return f"the variables {', '.join([first, *others])} are not set" if others else f"the variable {first} is not set"
+    first, *others = missing = dict.fromkeys(names)
+    said = f"the variables {', '.join(missing)} are not set" if others else f"the variable {first} is not set"
+    folded = {name.casefold() for name in missing}
+    alike = [name for name in os.environ if name.casefold() in folded and name not in missing]
+    return f"{said} (letter case matters: there is {alike[0]})" if alike else said
 
 
 def secrets_in(name: str, value: str) -> list[str]:

@@ -11,6 +11,7 @@ from ruamel.yaml.reader import ReaderError
 
 from retinue.config.document import DEPTH, Document, KeyPath, Unquoted
 from retinue.config.files import FILE_BYTES
+from retinue.config.typed import HAS_INVISIBLE, IN_CURLY_QUOTES, INVISIBLE, is_in_curly_quotes
 from retinue.core.errors import ConfigError
 
 _VALUES = 100_000
@@ -21,8 +22,10 @@ _STANDARD_TAG = "tag:yaml.org,2002:"
 _BRACED_VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*(?::-[^{}\n]*)?)\}")
 _UNSHIELD = str.maketrans("\ufdd0\ufdd1", "{}")
 
-_NO_BREAK_SPACE = "has a no-break space, as pasted text often does. Type plain spaces."
-_PASTED = {r"^ *\xa0|[:-]\xa0": _NO_BREAK_SPACE, "^```": "is a Markdown code fence. Remove the ``` lines."}
+_PASTED = {
+    f"^ *[{INVISIBLE}]|[:-][{INVISIBLE}]|[{INVISIBLE}]$": HAS_INVISIBLE,
+    "^```": "is a Markdown code fence. Remove the ``` lines.",
+}
 _FIXES = {
     "found undefined alias": "a value that starts with * is an alias. Put it in quotes.",
     "tag handle": "a value that starts with ! is a tag. Put it in quotes.",
@@ -106,8 +109,8 @@ class _Builder:
         text = node.value.translate(_UNSHIELD)
         if not isinstance(node, ScalarNode) or node.style:
             return text
-        if re.fullmatch("\u201c[^\u201d]*\u201d|\u2018[^\u2019]*\u2019", text):
-            raise self._document.error(path, "is in curly quotes, which YAML keeps as text. Type straight quotes.")
+        if is_in_curly_quotes(text := text.strip(INVISIBLE)):
+            raise self._document.error(path, IN_CURLY_QUOTES)
         return Unquoted(text)
 
     def _mapping(self, node: MappingNode, path: KeyPath, depth: int) -> dict[str, Any]:
@@ -142,8 +145,10 @@ class _Builder:
             raise ConfigError(f"{place}: a key must be text. Put a value that starts with {{ or [ in quotes.")
         self._count(node, path, 0)
         key: str = node.value.translate(_UNSHIELD)
-        if "\xa0" in key:
-            raise ConfigError(f"{place}: {_NO_BREAK_SPACE}")
+        if any(mark in key for mark in INVISIBLE):
+            raise ConfigError(f"{place}: {HAS_INVISIBLE}")
+        if is_in_curly_quotes(key):
+            raise ConfigError(f"{place}: a key {IN_CURLY_QUOTES}")
         if value.value == "" and re.search("[:=]", key):
             raise ConfigError(f"{place}: expected `key: value`, with a space after the colon.")
         return key
