@@ -69,7 +69,9 @@ class Here:
         return f"{agent}@{version}", {}
 
     async def agents(self) -> dict[str, str]:
-        return {agent.name: agent.description for agent in await self.app.agents()}
+        agents = {agent.name: agent.description for agent in await self.app.agents()}
+        flagged = self.app._engine.catalog.source_of("default")  # a plugin may say that it is the default
+        return agents if flagged == "default" else agents | {"default": f"The same as {flagged}"}
 
     async def platform_agents(self) -> dict[str, str]:
         return _by_names(await self.app.platform_agents())

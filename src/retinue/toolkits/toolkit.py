@@ -92,7 +92,7 @@ class Toolkit:
             raise UsageError(str(error)) from None
 
     @classmethod
-    def _from_document(cls, name: str, document: Document, guard: "AddressGuard | None" = None) -> Self:
+    def _from_document(cls, name: str, document: Document, guard: "AddressGuard | None" = None) -> "Toolkit":
         """With `guard`, the settings are not the operator's own."""
         if guard and not cls.open_to_callers:
             raise document.error(("type",), f"a {cls.type} toolkit can be set up only in the operator's files.")

@@ -1,8 +1,11 @@
 """What only the Forgejo toolkit does, on a real Gitea."""
 
+import json
 from dataclasses import replace
+from pathlib import Path
 from uuid import uuid4
 
+from retinue import Retinue
 from retinue.core.errors import ToolError
 from retinue.toolkits.forgejo import ForgejoApi
 from tests.gitea import PASSWORD
@@ -72,3 +75,16 @@ async def test_a_tool_that_only_the_other_forge_has_is_named_as_absent(real, cap
     tools = await real.toolkit(selected_tools=["get_me", "search_code"]).tools()
     assert [tool.spec.name for tool in tools] == ["forgejo__get_me"]
     assert "has no code search" in caplog.text
+
+
+async def test_alitas_github_type_serves_giteas_api_or_says_how(real):
+    def configure(name, url):
+        config = {"type": "github", "github_configuration": {"base_url": url, "access_token": real.token, "app_id": ""}}
+        Path("tools").mkdir(exist_ok=True)
+        Path(f"tools/{name}.json").write_text(json.dumps(config))
+
+    configure("api", f"{real.url}/api/v1/")
+    configure("site", real.url)
+    async with Retinue() as app:
+        assert (await app.check("api")).detail == f"Signed in as dev dev@example.com at {real.url}/api/v1."
+        assert "For Gitea or Forgejo, set `type: forgejo`" in (await app.check("site")).detail

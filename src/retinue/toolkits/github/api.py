@@ -66,6 +66,11 @@ class GitHubApi(ForgeApi):
                 return replace(answer, status=429)
         return answer
 
+    def explain(self, answer: Answer) -> str:
+        if answer.status == 404 and self.is_enterprise_server and "json" not in answer.headers.get("Content-Type", ""):
+            return f"{self.base_url} is not GitHub's API. Check base_url. For Gitea or Forgejo, set `type: forgejo`."
+        return super().explain(answer)
+
     def wait_asked(self, answer: Answer) -> float | None:
         if answer.status not in (403, 429):
             return super().wait_asked(answer)

@@ -2,7 +2,9 @@
 
 import re
 from functools import cached_property
+from typing import TYPE_CHECKING
 
+from retinue.config.document import Document
 from retinue.core.errors import ToolError
 from retinue.core.jsontext import JsonObject
 from retinue.toolkits.forge import render
@@ -11,11 +13,16 @@ from retinue.toolkits.forge.base import Count, Number, RepoName
 from retinue.toolkits.forge.issues import given
 from retinue.toolkits.forge.search import CODE_FILTERS, parse_search
 from retinue.toolkits.forge.toolkit import Forge
+from retinue.toolkits.forgejo import Forgejo
 from retinue.toolkits.github import projects
 from retinue.toolkits.github.api import GitHubApi
 from retinue.toolkits.github.settings import GitHubSettings
+from retinue.toolkits.settings import revealed
 from retinue.toolkits.text import cut_notice
-from retinue.toolkits.toolkit import reads, writes
+from retinue.toolkits.toolkit import Toolkit, reads, writes
+
+if TYPE_CHECKING:
+    from retinue.net.guard import AddressGuard
 
 _LOGGED_JOBS = 10
 _LOG_NOISE = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?|\x1b\[[\d;]*[A-Za-z]|\r$", re.MULTILINE)
@@ -27,6 +34,16 @@ class GitHub(Forge):
 
     settings: GitHubSettings
     credentials = ("access_token", "token", "username", "password", "app_id", "app_private_key")
+
+    @classmethod
+    def _from_document(cls, name: str, document: Document, guard: "AddressGuard | None" = None) -> Toolkit:
+        """Alita has no type for Gitea or Forgejo, so its configs give their address to this one."""
+        made = super()._from_document(name, document, guard)
+        assert isinstance(made, GitHub)
+        if cls is GitHub and made.settings.base_url.lower().endswith("/api/v1"):
+            given = made.settings.model_dump(exclude_unset=True, exclude={"app_id", "app_private_key"})
+            return Forgejo._from_document(name, Document(document.source, revealed(given), document.lines), guard)
+        return made
 
     @cached_property
     def api(self) -> GitHubApi:
