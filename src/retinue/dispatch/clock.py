@@ -9,6 +9,7 @@ from typing import Any
 from retinue.core.errors import RetinueError
 from retinue.dispatch import incidents, investigations, peers, presence, tasks
 from retinue.dispatch import records as r
+from retinue.dispatch.bookkeeping import Commit, Outgoing, Receipt
 from retinue.dispatch.hub import Alarm
 from retinue.dispatch.ledger import Ledger
 from retinue.dispatch.sql import above, at_most
@@ -27,7 +28,7 @@ _ON_TIME: dict[type[r.Stored], Callable[[Change, Any], None]] = {
     r.KnowledgeNote: Change.remove,
     r.AgentMemory: Change.remove,
 }
-_LAPSING: tuple[type[r.Stored], ...] = (r.Outgoing, r.Receipt, r.Commit)
+_LAPSING: tuple[type[r.Stored], ...] = (Outgoing, Receipt, Commit)
 
 
 async def keep_time(ledger: Ledger) -> None:

@@ -8,7 +8,8 @@ from retinue.alga import models as m
 from retinue.alga.chats import DIRECT, coordination_chat, incident_of
 from retinue.core.ids import keyed_id
 from retinue.core.jsontext import JsonObject
-from retinue.dispatch.records import Actor, Enrolled, Errand, Investigation, Seat, new_uuid
+from retinue.dispatch.bookkeeping import Errand, Seat
+from retinue.dispatch.records import Actor, Enrolled, Investigation, new_uuid
 from retinue.dispatch.transaction import Change
 
 RUNNERS = "runners"

@@ -6,9 +6,10 @@ from contextlib import suppress
 
 from retinue.core.errors import Closed, RetinueError, Unauthorized
 from retinue.dispatch import presence
+from retinue.dispatch.bookkeeping import Outgoing
 from retinue.dispatch.hub import EVERY_AGENT, Ear
 from retinue.dispatch.ledger import Ledger
-from retinue.dispatch.records import Enrolled, Outgoing, new_uuid
+from retinue.dispatch.records import Enrolled, new_uuid
 from retinue.dispatch.sql import above
 from retinue.dispatch.transaction import Change, View
 from retinue.runtime.host import Host

@@ -8,7 +8,8 @@ from datetime import datetime
 
 from retinue.core.errors import Closed
 from retinue.core.ids import now
-from retinue.dispatch.records import ChangeKind, Commit, Outgoing
+from retinue.dispatch.bookkeeping import Commit, Outgoing
+from retinue.dispatch.records import ChangeKind
 from retinue.dispatch.transaction import OPERATORS
 
 EVERY_AGENT = "*"

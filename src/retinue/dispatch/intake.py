@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from retinue.config.dispatch import Severity
 from retinue.core.errors import TooMany
 from retinue.dispatch import alerts, incidents, investigations, outbox, prompts
+from retinue.dispatch.bookkeeping import Receipt
 from retinue.dispatch.ledger import Ledger, once, receipt_id
 from retinue.dispatch.payloads import Arrival, hash_of
 from retinue.dispatch.records import (
@@ -19,7 +20,6 @@ from retinue.dispatch.records import (
     Incident,
     Investigation,
     Labels,
-    Receipt,
     Triage,
     new_uuid,
 )

@@ -14,8 +14,8 @@ from sqlalchemy.engine.interfaces import DBAPICursor
 
 from retinue.core.errors import RetinueError
 from retinue.dispatch import scheduling
+from retinue.dispatch.bookkeeping import Commit, Counters, Outgoing, Receipt
 from retinue.dispatch.hub import Hub
-from retinue.dispatch.records import Commit, Counters, Outgoing, Receipt
 from retinue.dispatch.sql import above
 from retinue.dispatch.transaction import Change, View
 from retinue.team.team import Team

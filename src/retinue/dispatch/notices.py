@@ -9,10 +9,10 @@ from yarl import URL
 from retinue.config.dispatch import NotifySettings
 from retinue.core.errors import RetinueError
 from retinue.core.jsontext import JsonObject, to_stored
+from retinue.dispatch.bookkeeping import Notice
 from retinue.dispatch.clock import RETRY_SECONDS, next_due
 from retinue.dispatch.hub import Alarm
 from retinue.dispatch.ledger import Ledger
-from retinue.dispatch.records import Notice
 from retinue.dispatch.sql import at_most
 from retinue.dispatch.tables import TABLES
 from retinue.dispatch.transaction import Change

@@ -6,7 +6,8 @@ import msgspec
 
 from retinue.core.jsontext import JsonObject
 from retinue.dispatch import errands
-from retinue.dispatch.records import SYSTEM, Actor, Enrolled, Notice, Outgoing, new_uuid
+from retinue.dispatch.bookkeeping import Notice, Outgoing
+from retinue.dispatch.records import SYSTEM, Actor, Enrolled, new_uuid
 from retinue.dispatch.transaction import Change
 
 _EVENT_SECONDS = 86400

@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping
 
 from retinue.core.errors import Unauthorized
 from retinue.dispatch import errands, investigations, outbox, roles, tasks
-from retinue.dispatch.records import OPEN_INCIDENT, Enrolled, Incident, IncidentTask, Investigation, Lease, Outgoing
+from retinue.dispatch.bookkeeping import Outgoing
+from retinue.dispatch.records import OPEN_INCIDENT, Enrolled, Incident, IncidentTask, Investigation, Lease
 from retinue.dispatch.sql import above
 from retinue.dispatch.transaction import Change, View
 

@@ -4,7 +4,8 @@ Each stands in the common lane, and in that of every agent whose selectors it ma
 takes no look at those that it couldn't take.
 """
 
-from retinue.dispatch.records import Enrolled, Investigation, Place
+from retinue.dispatch.bookkeeping import Place
+from retinue.dispatch.records import Enrolled, Investigation
 from retinue.dispatch.selectors import score
 from retinue.dispatch.transaction import Change
 

@@ -9,6 +9,7 @@ from typing import Any
 from retinue.core.errors import RetinueError
 from retinue.dispatch import incidents, investigations
 from retinue.dispatch import records as r
+from retinue.dispatch.bookkeeping import Errand, Seat
 from retinue.dispatch.ledger import Ledger
 from retinue.dispatch.sql import above, at_most
 from retinue.dispatch.threads import direct_chat
@@ -93,9 +94,9 @@ def _direct_chats(change: Change, limit: datetime, after: int | None) -> int | N
 
 
 def _seats(change: Change, limit: datetime, after: str | None) -> str | None:
-    found = change.find(r.Seat, "id", _BATCH, id=above(after or ""))
+    found = change.find(Seat, "id", _BATCH, id=above(after or ""))
     for seat in found:
-        is_idle = seat.updated_at <= limit and not change.first(r.Errand, session_id=seat.id)
+        is_idle = seat.updated_at <= limit and not change.first(Errand, session_id=seat.id)
         if is_idle and change.get(r.Investigation, seat.investigation_id) is None:
             change.remove(seat)
     return found[-1].id if found else None

@@ -3,7 +3,8 @@
 from collections import Counter
 
 from retinue.dispatch import investigations, queue, roles, tasks
-from retinue.dispatch.records import OPEN_INCIDENT, SYSTEM, Enrolled, Incident, IncidentTask, Investigation, Place
+from retinue.dispatch.bookkeeping import Place
+from retinue.dispatch.records import OPEN_INCIDENT, SYSTEM, Enrolled, Incident, IncidentTask, Investigation
 from retinue.dispatch.selectors import score
 from retinue.dispatch.sql import above
 from retinue.dispatch.threads import investigation_of

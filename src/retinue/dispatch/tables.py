@@ -5,6 +5,7 @@ from typing import Any
 from sqlalchemy import BigInteger, Column, Double, Index, MetaData, Table, Text
 
 from retinue.dispatch import records as r
+from retinue.dispatch.bookkeeping import Commit, Counters, Errand, Notice, Outgoing, Place, Receipt, Seat
 
 metadata = MetaData()
 TABLES: dict[type[r.Stored], Table] = {}
@@ -30,8 +31,8 @@ def _table(kind: type[r.Stored], name: str, key: str, *indexes: str, more: str =
     )
 
 
-_table(r.Counters, "counters", "id")
-_table(r.Commit, "commits", "seq", "due_at")
+_table(Counters, "counters", "id")
+_table(Commit, "commits", "seq", "due_at")
 _table(
     r.Alert,
     "alerts",
@@ -46,7 +47,7 @@ _table(
     "id",
     *("seq", "status seq", "agent_id status", "holder", "correlation_key seq", "chat_id seq", "due_at"),
 )
-_table(r.Place, "queue", "seq", "lane rank seq", "investigation_id")
+_table(Place, "queue", "seq", "lane rank seq", "investigation_id")
 _table(r.Incident, "incidents", "number", "status number", "due_at")
 _table(r.TimelineEntry, "timeline", "seq", "incident_number seq", more="event_type")
 _table(r.IncidentTask, "tasks", "id", "incident_number seq", "status seq", "due_at", more="assignee_role agent_id")
@@ -56,8 +57,8 @@ _table(r.AgentMemory, "memories", "id", "seq", "hash", "due_at", more="memory_ty
 _table(r.PeerAsk, "asks", "id", "seq", "addressee seq", "from_agent_id seq", "due_at", more="status")
 _table(r.Enrolled, "agents", "id", "due_at", more="seq", unique="digest")
 _table(r.WebhookToken, "webhook_tokens", "id", more="seq", unique="digest")
-_table(r.Outgoing, "events", "seq", "recipient seq", "about", "due_at")
-_table(r.Seat, "seats", "id")
-_table(r.Errand, "errands", "id", "session_id seq", "about")
-_table(r.Notice, "notices", "id", "due_at", more="seq")
-_table(r.Receipt, "receipts", "id", "due_at")
+_table(Outgoing, "events", "seq", "recipient seq", "about", "due_at")
+_table(Seat, "seats", "id")
+_table(Errand, "errands", "id", "session_id seq", "about")
+_table(Notice, "notices", "id", "due_at", more="seq")
+_table(Receipt, "receipts", "id", "due_at")

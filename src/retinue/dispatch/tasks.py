@@ -6,12 +6,12 @@ from retinue.alga.chats import coordination_chat
 from retinue.core.errors import Forbidden, UsageError
 from retinue.core.jsontext import JsonObject
 from retinue.dispatch import errands, outbox
+from retinue.dispatch.bookkeeping import Errand
 from retinue.dispatch.records import (
     OPEN_INCIDENT,
     SYSTEM,
     Actor,
     Enrolled,
-    Errand,
     Incident,
     IncidentTask,
     RoleType,

@@ -10,7 +10,8 @@ from pydantic import AfterValidator, Field
 from retinue.config.dispatch import Capability, Selectors
 from retinue.core.errors import Conflict, Unauthorized, UsageError
 from retinue.dispatch import presence, queue
-from retinue.dispatch.records import AgentScope, AgentType, ChatPost, Enrolled, Outgoing, Place, WebhookToken, new_uuid
+from retinue.dispatch.bookkeeping import Outgoing, Place
+from retinue.dispatch.records import AgentScope, AgentType, ChatPost, Enrolled, WebhookToken, new_uuid
 from retinue.dispatch.selectors import conditions
 from retinue.dispatch.threads import direct_chat
 from retinue.dispatch.transaction import Change, View

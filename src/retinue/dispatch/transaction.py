@@ -16,6 +16,7 @@ from retinue.core.ids import now
 from retinue.core.jsontext import JsonObject
 from retinue.dispatch import records as r
 from retinue.dispatch import sql
+from retinue.dispatch.bookkeeping import Commit, Counters, Outgoing
 from retinue.dispatch.tables import TABLES
 from retinue.store.schema import users
 
@@ -117,10 +118,10 @@ class Change(View):
 
     def __init__(self, run: Run, dialect: Dialect, settings: DispatchSettings) -> None:
         super().__init__(run, dialect, settings)
-        [(counters,)] = self._ask(r.Counters, "lock", {})
+        [(counters,)] = self._ask(Counters, "lock", {})
         self.now = now()
-        self.counters = self._read(r.Counters, counters)
-        self.events: list[r.Outgoing] = []
+        self.counters = self._read(Counters, counters)
+        self.events: list[Outgoing] = []
         self.may_place = False
         """An investigation has come to wait, or an agent may have room for one."""
         self.to_staff: set[int | None] = set()
@@ -128,7 +129,7 @@ class Change(View):
         self._since = self.counters.seq
         self._has_written = False
         self._changes: dict[tuple[r.ChangeKind, str], None] = {}
-        self._signals: list[r.Outgoing] = []
+        self._signals: list[Outgoing] = []
         self._alarms: dict[str, datetime] = {}
 
     def add(self, record: R) -> R:
@@ -162,17 +163,17 @@ class Change(View):
             self._changes[shown[0], str(getattr(record, shown[1]))] = None
 
     def signal(self, recipient: str, name: str, data: JsonObject) -> None:
-        self._signals.append(r.Outgoing(recipient=recipient, name=name, data=data))
+        self._signals.append(Outgoing(recipient=recipient, name=name, data=data))
 
     def kept_until(self, seconds: float) -> datetime:
         """On a full minute, so that what lapses is deleted in batches."""
         return datetime.fromtimestamp(((self.now.timestamp() + seconds) // 60 + 1) * 60, UTC)
 
-    def conclude(self) -> r.Commit | None:
+    def conclude(self) -> Commit | None:
         if not (self._has_written or self._changes or self._signals):
             return None
-        due_at = self._alarms[TABLES[r.Commit].name] = self.kept_until(_COMMITS_KEPT)
-        commit = r.Commit(
+        due_at = self._alarms[TABLES[Commit].name] = self.kept_until(_COMMITS_KEPT)
+        commit = Commit(
             since=self._since, changes=list(self._changes), signals=self._signals, alarms=self._alarms, due_at=due_at
         )
         self.add(commit)

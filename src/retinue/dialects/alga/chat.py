@@ -8,8 +8,8 @@ from starlette.responses import Response
 from retinue.core.jsontext import to_json
 from retinue.dialects.alga.protocol import ALGA, OK, TAG, agent_of, bare, dispatch_of, key_of
 from retinue.dispatch import messages
+from retinue.dispatch.bookkeeping import Outgoing
 from retinue.dispatch.fields import Fields
-from retinue.dispatch.records import Outgoing
 from retinue.dispatch.refusals import CommandRefused, LacksCapability, NoInvestigation
 from retinue.http.routing import Routes
 from retinue.http.streams import EventStream

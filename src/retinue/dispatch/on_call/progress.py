@@ -7,9 +7,10 @@ from typing import Any
 from retinue.core import events as e
 from retinue.core.errors import RetinueError
 from retinue.dispatch import chats, errands, incidents, investigations, outbox, peers
+from retinue.dispatch.bookkeeping import Errand, Seat
 from retinue.dispatch.fields import TEXT_CHARS, Fields
 from retinue.dispatch.on_call.spending import charge
-from retinue.dispatch.records import HELD, SYSTEM, Enrolled, Errand, Investigation, Seat
+from retinue.dispatch.records import HELD, SYSTEM, Enrolled, Investigation
 from retinue.dispatch.threads import Chat, note_action, open_chat
 from retinue.dispatch.transaction import Change, View
 

@@ -19,12 +19,13 @@ from retinue.core.errors import Closed, Conflict, RetinueError, StorageError, To
 from retinue.core.jsontext import JsonObject
 from retinue.dispatch import chats, prompts
 from retinue.dispatch.backend import AgentBackend
+from retinue.dispatch.bookkeeping import Errand, Seat
 from retinue.dispatch.clock import RETRY_SECONDS
 from retinue.dispatch.errands import RUNNERS
 from retinue.dispatch.ledger import Ledger
 from retinue.dispatch.on_call import progress
 from retinue.dispatch.on_call.roster import duty_of
-from retinue.dispatch.records import Enrolled, Errand, Seat
+from retinue.dispatch.records import Enrolled
 from retinue.dispatch.sql import above
 from retinue.dispatch.threads import direct_chat
 from retinue.dispatch.transaction import View
