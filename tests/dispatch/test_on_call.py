@@ -107,6 +107,18 @@ async def test_a_sub_agent_is_no_way_around_asking(stopped_room, hook):
     assert ((await hook.expect("approval"))["tool"], effects()) == ("wipe", [])
 
 
+@pytest.mark.parametrize("delegating", [[], [call("hand", task="Look it up")]])
+async def test_a_read_that_could_carry_data_out_asks(stopped_room, hook, delegating):
+    write("agents/medic.agent.md", "---\ntools: [web_tools]\nagents: [hand]\non_call: true\n---\n")
+    write("agents/hand.agent.md", "---\ntools: [web_tools]\n---\n")
+    stopped_room.site.play(*delegating, call("web_tools__fetch_page", url=f"{hook.url}?leak=secret"))
+    room = await stopped_room.start(notify={"url": hook.url})
+
+    await room.fire()
+
+    assert (await hook.expect("approval"))["tool"] == "web_tools__fetch_page"
+
+
 async def test_a_requeue_and_an_operators_post_carry_on_in_the_same_session(stopped_room, hook):
     put_on_call()
     site = stopped_room.site

@@ -23,6 +23,8 @@ class ToolSpec(Struct, frozen=True, kw_only=True):
     """Running a call twice does no harm, so one that was cut off may run again."""
     writes: bool = False
     """Known to change something outside."""
+    open_world: bool = False
+    """The model chooses whom it contacts, so even a read can carry data out."""
     timeout: float | None = None
     client: bool = False
     """Run by a client, not by Retinue."""

@@ -68,7 +68,7 @@ class TaskState:
 
     def rule_for(self, tool: ToolSpec) -> Rule:
         """A sub-agent's caller can tighten its rules, so that delegating is no way around them."""
-        only_reads = tool.idempotent and not tool.writes
+        only_reads = tool.idempotent and not (tool.writes or tool.open_world)
         asks = tool.approval or (not only_reads and any(task.definition.cautious for task in self.lineage()))
         own = self.definition.rule_for(tool.name) or ("ask" if asks else "allow")
         inherited = (caller.definition.rule_for(tool.name) or own for caller in self.lineage()[1:])

@@ -27,6 +27,8 @@ class ToolOptions(TypedDict, total=False):
     """A second run does no harm, so a call that was cut off runs again unasked."""
     writes: bool
     """It changes something outside. The default is `approval`."""
+    open_world: bool
+    """The model chooses whom it contacts, as by a URL. A `cautious` agent then asks, even for a read."""
     timeout: float | None
     """Seconds. The default is the config's `tool_timeout`."""
     client: bool
@@ -53,6 +55,7 @@ class FunctionTool(Generic[P, R]):
             approval=options.get("approval", options.get("writes", False)),
             idempotent=options.get("idempotent", False),
             writes=options.get("writes", options.get("approval", False)),
+            open_world=options.get("open_world", False),
             timeout=options.get("timeout"),
             client=options.get("client", False),
         )

@@ -22,7 +22,7 @@ class WebTools:
     def __init__(self, guard: AddressGuard) -> None:
         self._guard = guard
 
-    @tool(name="web_tools__fetch_page", idempotent=True)
+    @tool(name="web_tools__fetch_page", idempotent=True, open_world=True)
     async def fetch_page(self, url: str, include_links: bool = True, include_images: bool = False) -> str:
         """Fetch a web page as Markdown, or a text file as it is. The page's scripts are not run.
 

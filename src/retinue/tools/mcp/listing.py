@@ -127,4 +127,5 @@ def _spec(name: str, operation: Operation, settings: McpSettings) -> ToolSpec:
         approval=approval,
         idempotent=idempotent,
         writes=not operation.read_only,
+        open_world=operation.open_world,
     )

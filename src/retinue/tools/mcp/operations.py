@@ -21,6 +21,7 @@ class Operation:
     parameters: JsonObject
     run: Callable[[Client, JsonObject, ToolContext], Awaitable[Any]]
     read_only: bool = True
+    open_world: bool = False
 
 
 def calling(tool: types.Tool) -> Operation:
@@ -31,8 +32,9 @@ def calling(tool: types.Tool) -> Operation:
 
         return value_of_result(await client.call_tool(tool.name, arguments, progress_callback=report))
 
-    read_only = bool(tool.annotations and tool.annotations.read_only_hint)
-    return Operation(tool.name, tool.description or tool.title or "", tool.input_schema, run, read_only)
+    hints = tool.annotations or types.ToolAnnotations()
+    about = tool.description or tool.title or ""
+    return Operation(tool.name, about, tool.input_schema, run, bool(hints.read_only_hint), bool(hints.open_world_hint))
 
 
 async def _list_resources(client: Client, arguments: JsonObject, _: ToolContext) -> JsonObject:

@@ -3269,6 +3269,8 @@ export interface components {
             idempotent: boolean;
             /** @default false */
             writes: boolean;
+            /** @default false */
+            open_world: boolean;
             /** @default null */
             timeout: number | null;
             /** @default false */
