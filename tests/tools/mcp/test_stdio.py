@@ -96,10 +96,11 @@ async def test_stderr_is_quoted_on_failure_without_secrets_and_is_never_printed(
 
 async def test_a_server_gets_only_a_safe_environment_and_its_own():
     os.environ["OPENAI_API_KEY"] = "sk-of-the-engine"
+    os.environ["NODE_EXTRA_CA_CERTS"] = "company.pem"
     Path("server.env").write_bytes(b"\xef\xbb\xbfFROM_FILE=1\r\nBOTH=file\r\n")
     async with odd("env", env={"BOTH": "entry", "odd.name": "2"}, env_file="server.env") as server:
         seen = json.loads(await use(server, "env"))
-    assert "OPENAI_API_KEY" not in seen
+    assert "OPENAI_API_KEY" not in seen and seen["NODE_EXTRA_CA_CERTS"] == "company.pem"
     assert [seen[name] for name in ("FROM_FILE", "BOTH", "odd.name", "PATH")] == ["1", "entry", "2", os.environ["PATH"]]
 
 

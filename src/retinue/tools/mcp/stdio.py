@@ -29,11 +29,13 @@ from retinue.tools.mcp.remote import MESSAGE_BYTES
 _GRACE_SECONDS = 2.0
 _LAST_WORDS_SECONDS = 0.5
 _ALSO_INHERITED = ("LANG", "LC_ALL", "LC_CTYPE", "TMPDIR", "TZ")
+# Without these, `uvx` and `npx` can install nothing in a network that has a certificate authority of its own.
+_TRUST = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
 _STDOUT = 1
 
 
 def _launch(settings: McpSettings) -> StdioServerParameters:
-    inherited = {name: os.environ[name] for name in _ALSO_INHERITED if name in os.environ}
+    inherited = {name: os.environ[name] for name in (*_ALSO_INHERITED, *_TRUST) if name in os.environ}
     environment = get_default_environment() | inherited | settings.environment()
     command, args = os.path.expanduser(str(settings.command).strip()), settings.args  # noqa: PTH111
     is_program = (settings.cwd / command).exists() or shutil.which(command, path=environment.get("PATH"))
