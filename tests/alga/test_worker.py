@@ -95,7 +95,8 @@ async def posts(room, chat, last):
     return await room.until(look)
 
 
-async def test_an_investigation_is_one_session_with_each_action_once_through_kills(room, worker):
+async def test_an_investigation_is_one_session_with_each_action_once_through_kills(stopped_room, hook, worker):
+    room = await stopped_room.start(notify={"url": hook.url})
     token = (await room.agent("remote", "investigate", online=False)).http.token
     model = worker.play(
         call("balance"),
@@ -109,6 +110,9 @@ async def test_an_investigation_is_one_session_with_each_action_once_through_kil
     alert = await room.fire()
     call_id = (await worker.prints(r"approve (call_\w+)"))[1]
     await posts(room, alert["chat"], call_id)
+    notice = await hook.expect("approval")
+    assert (notice["call_id"], notice["tool"]) == (call_id, "pay")
+    assert notice["url"] == f"{room.site.url}/alerts/investigations/{alert['investigation_id']}"
     await worker.end(signal.SIGKILL)
 
     await worker.start(room.site.url, token)

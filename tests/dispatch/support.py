@@ -164,7 +164,9 @@ class Hook:
             body = await reader.readexactly(int(head.partition("content-length:")[2].split()[0]))
             self.notices.put_nowait(json.loads(body))
             status = self.statuses.pop(0) if self.statuses else 200
-            writer.write(b"HTTP/1.1 %d X\r\nContent-Length: 0\r\nConnection: close\r\n\r\n" % status)
+            writer.write(
+                b"HTTP/1.1 %d X\r\nConnection: close\r\n\r\n%b" % (status, b"ok" if status < 300 else b"no_service")
+            )
         writer.close()
 
     async def expect(self, kind=None):

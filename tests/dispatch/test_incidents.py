@@ -137,7 +137,7 @@ async def test_an_absent_agents_role_task_and_investigation_go_to_another(stoppe
     await heir.expect("investigation_abort", investigation_id=after["investigation_id"])
 
 
-async def test_escalation_needs_a_policy_and_is_tried_until_it_is_taken(stopped_room, hook):
+async def test_escalation_needs_a_policy_and_is_tried_until_it_is_taken(stopped_room, hook, caplog):
     room = await stopped_room.start()
     await room.ok("POST", "incidents", {"title": "@all <!channel> & <http://evil|click>"})
     assert "no escalation policy" in await room.site.owner.refused(409, "POST", "/api/dispatch/incidents/1/escalate")
@@ -149,6 +149,7 @@ async def test_escalation_needs_a_policy_and_is_tried_until_it_is_taken(stopped_
 
     refused, taken = await hook.expect(), await hook.expect()
     assert refused == taken
+    assert "It answered 503 no_service." in caplog.text
     assert taken["text"].splitlines() == [
         "Incident #1: @\u200ball &lt;!channel&gt; &amp; &lt;http://evil|click&gt;",
         "owner escalated it to ada, cto.",

@@ -1,9 +1,11 @@
 """The webhook: what it accepts, and what becomes of it."""
 
 import asyncio
+from datetime import timedelta
 
 import pytest
 
+from retinue.core.ids import now
 from tests.dispatch.support import API
 
 GRAFANA = {
@@ -76,6 +78,33 @@ async def test_an_alerts_life_as_monitoring_tells_it(room):
     assert await agent.status("POST", "alerts/disk/reopen") == 400
     unseen = await room.fire("unseen", "resolved")
     assert (unseen["number"], unseen["status"], unseen["investigation_id"]) == (3, "resolved", None)
+
+
+async def test_an_alert_that_ended_while_silenced_is_new_when_it_starts_again(room):
+    async def fire(minutes, **envelope):
+        alert = {"fingerprint": "disk", "startsAt": (now() + timedelta(minutes=minutes)).isoformat()}
+        await room.site.owner.ok("POST", "/webhooks/alerts", {"alerts": [alert], **envelope})
+        return [each["status"] for each in await room.items("alerts")]
+
+    assert await fire(-60, groupKey="g") == await fire(4, groupKey="g") == await fire(6) == ["firing"]
+    assert await fire(6, groupKey="g") == await fire(6, groupKey="g") == ["firing", "resolved"]
+    assert [each["status"] for each in await room.items("investigations")] == ["pending", "complete"]
+
+
+async def test_an_alert_that_nobody_would_take_is_reported_once_for_its_rule(stopped_room, hook):
+    room = await stopped_room.start(notify={"url": hook.url})
+    await room.agent("db", "investigate", only={"team": "db"})
+    await room.agent("web", "investigate", only={"team": "web"}, online=False)
+
+    await room.fire(team="db")
+    stray = await room.fire(alertname="Stray", job="a")
+    await room.fire(alertname="Stray", job="b")
+    await room.fire(alertname="Slow", team="web")
+
+    first, second = await hook.expect("unattended"), await hook.expect("unattended")
+    assert first["url"] == f"{room.site.url}/alerts/investigations/{stray['investigation_id']}"
+    assert first["text"] == (await room.investigation(stray))["reason"] == "No agent on call takes this alert's labels."
+    assert (second["labels"]["alertname"], second["text"]) == ("Slow", "No agent that takes this alert is online.")
 
 
 async def test_a_payload_that_is_sent_again_with_its_key_has_no_second_effect(room):

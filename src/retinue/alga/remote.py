@@ -22,6 +22,11 @@ class RemoteBackend:
     async def post(self, chat_id: str, kind: str, text: str, key: str) -> Any:
         return await self._write("/messages", {"chat_id": chat_id, "kind": kind, "text": text}, key)
 
+    async def tell_of_wait(self, chat_id: str, text: str, call: JsonObject, key: str) -> Any:
+        """Only a Retinue knows `waiting_call`, and it is the one that keeps keys."""
+        more = {"waiting_call": call} if self.keeps_keys else {}
+        return await self._write("/messages", {"chat_id": chat_id, "kind": "text", "text": text, **more}, key)
+
     async def add_to_timeline(self, incident_number: int, message: str, key: str) -> Any:
         return await self._write(f"/incidents/{incident_number}/timeline", {"message": message}, key)
 

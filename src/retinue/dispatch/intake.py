@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import timedelta
+from functools import partial
 
 from retinue.config.dispatch import Severity
 from retinue.core.errors import TooMany
-from retinue.dispatch import alerts, incidents, investigations, outbox, prompts
+from retinue.dispatch import alerts, incidents, investigations, outbox, prompts, scheduling
 from retinue.dispatch.bookkeeping import Receipt
 from retinue.dispatch.ledger import Ledger, once, receipt_id
 from retinue.dispatch.payloads import Arrival, hash_of
@@ -30,6 +32,7 @@ from retinue.store.rows import label
 
 _PER_TRANSACTION = 200
 _RETRY_SECONDS = 30
+_CLOCK_SKEW = timedelta(minutes=5)
 _WORKLOADS = ("deployment", "statefulset", "daemonset", "job")
 _SEVERITIES: dict[str, Severity] = {"page": "critical", "critical": "critical", "high": "high", "info": "info"}
 
@@ -68,6 +71,8 @@ def take(change: Change, arrivals: Sequence[Arrival]) -> int:
         latest = change.first(Alert, "-number", fingerprint=arrival.fingerprint)
         if latest and latest.status != "firing":
             latest = change.first(Alert, open_fingerprint=arrival.fingerprint) or latest
+        if latest and _has_ended_unheard(latest, arrival):
+            alerts.resolve(change, latest, SYSTEM, arrival.starts_at)
         if arrival.is_firing and not (latest and latest.status == "firing"):
             refused += not _fire(change, arrival, joined)
         elif not arrival.is_firing and latest is None:
@@ -77,6 +82,13 @@ def take(change: Change, arrivals: Sequence[Arrival]) -> int:
     for investigation_id, more in joined.items():
         _announce(change, change.need(Investigation, investigation_id), more)
     return refused
+
+
+def _has_ended_unheard(alert: Alert, arrival: Arrival) -> bool:
+    """Alertmanager sends no resolution for an alert that ends while it is silenced or inhibited, only a new start."""
+    if not (alert.status == "firing" and arrival.is_firing and arrival.keeps_its_start and arrival.starts_at):
+        return False
+    return arrival.starts_at > max(alert.starts_at, alert.created_at) + _CLOCK_SKEW
 
 
 def _fire(change: Change, arrival: Arrival, joined: defaultdict[str, list[Alert]]) -> bool:
@@ -112,12 +124,23 @@ def _open(change: Change, alert: Alert, triage: Triage, key: str) -> None:
         correlation_key=key,
         triage=triage,
     )
+    if triage.decision == "investigate" and (why := scheduling.why_none_takes(change, alert.labels)):
+        _report_unattended(change, investigation, why)
     investigations.begin(change, investigation, change.settings.batch_window)
     if triage.decision == "incident":
         about = alert.annotations.get("summary") or alert.annotations.get("description", "")
         incidents.declare(
             change, SYSTEM, alert.name, "detected", alert.severity, description=about, source=investigation
         )
+
+
+def _report_unattended(change: Change, investigation: Investigation, why: str) -> None:
+    """One notice an hour for each alerting rule, so that a storm floods no channel."""
+    investigation.reason = why
+    if change.settings.notify:
+        title, rule = f"Nobody is investigating {investigation.title}", investigation.labels.get("alertname")
+        report = partial(investigations.report, change, investigation, "unattended", title, why)
+        once(change, "unattended", f"{change.now:%F %H} {rule}", report)
 
 
 def _alert(change: Change, arrival: Arrival, triage: Triage) -> Alert:

@@ -3,7 +3,7 @@
 from retinue.alga.chats import coordination_chat, incident_of
 from retinue.core.errors import Forbidden, UsageError
 from retinue.core.jsontext import JsonObject
-from retinue.dispatch import chats, incidents, investigations, ops, tasks
+from retinue.dispatch import chats, incidents, investigations, ops, outbox, tasks
 from retinue.dispatch.fields import Fields
 from retinue.dispatch.ops.on_incidents import check_is_public
 from retinue.dispatch.records import Enrolled, Incident, IncidentTask, StatusLevel
@@ -69,8 +69,22 @@ def _post(change: Change, agent: Enrolled, chat_id: str, text: str, fields: Fiel
         return chats.post(change, chat, agent.actor, text, "tool_call").id
     if chat.kind == "incident_coord":
         chats.check_responder(change, chat, agent)
+    if fields.has("waiting_call"):
+        _report_wait(change, chat, agent, text, Fields(fields.given["waiting_call"], "waiting_call"))
     mentions, reply_to = fields.texts("mentions"), fields.id("reply_to_message_id")
     return chats.post(change, chat, agent.actor, text, "text", mentions, reply_to).id
+
+
+def _report_wait(change: Change, chat: Chat, agent: Enrolled, text: str, call: Fields) -> None:
+    """The call is decided where the agent runs, and its post says how."""
+    about = {"agent": agent.name, "call_id": call.required("call_id", 200), "tool": call.required("tool", 200)}
+    title, page = f"{agent.name} asks for approval", "/alerts"
+    if chat.incident and not chat.alert:
+        title, page = f"{title}: {chat.incident.title}", f"/alerts/incidents/{chat.incident.number}"
+    elif found := chat.investigation:
+        title, page = f"{title}: {found.title}", f"/alerts/investigations/{found.id}"
+    investigation_id = chat.investigation.id if chat.investigation else None
+    outbox.notify(change, "approval", title, text, page, investigation_id=investigation_id, **about)
 
 
 def _of_an_incident(change: Change, agent: Enrolled, chat_id: str) -> tuple[Chat, Incident]:

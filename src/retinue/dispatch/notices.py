@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from datetime import datetime
 
 from yarl import URL
@@ -24,7 +25,12 @@ logger = logging.getLogger("retinue")
 _TIMEOUT_SECONDS = 15
 _LONGEST_WAIT = 600
 _GIVE_UP_SECONDS = 86400
+_PAUSE_SECONDS = 1.0  # Slack takes one message a second
+_SLACK = "hooks.slack.com"
 _SLACK_CHARS = 2500
+_REASON = re.compile(
+    rb"[a-z_]{1,60}"
+)  # such as Slack's channel_is_archived. A longer answer might quote the secret URL
 
 
 async def send_notices(team: Team, ledger: Ledger, settings: NotifySettings) -> None:
@@ -33,9 +39,9 @@ async def send_notices(team: Team, ledger: Ledger, settings: NotifySettings) -> 
         while True:
             try:
                 while isinstance(notice := await ledger.write(_claim), Notice):
-                    wait = await _send(team, http, settings, notice)
+                    wait, pause = await _send(team, http, settings, notice)
                     await ledger.write(_settle, notice.id, wait)
-                    await asyncio.sleep(min(wait or 0, 1))  # the others would fare no better
+                    await asyncio.sleep(pause)
             except RetinueError:
                 await asyncio.sleep(RETRY_SECONDS)
             else:
@@ -63,25 +69,26 @@ def _settle(change: Change, notice_id: str, wait: float | None) -> None:
         change.save(notice)
 
 
-async def _send(team: Team, http: HttpClient, settings: NotifySettings, notice: Notice) -> float | None:
-    """The seconds until it is to be tried again, if it is."""
+async def _send(team: Team, http: HttpClient, settings: NotifySettings, notice: Notice) -> tuple[float | None, float]:
+    """The seconds until it is to be tried again, if it is, and until any other may go."""
     url, link = URL(settings.url), team.settings.server.base_url + notice.path
-    is_slack = settings.format == "slack" or (settings.format is None and url.host == "hooks.slack.com")
+    is_slack = settings.format == "slack" or (settings.format is None and url.host == _SLACK)
     notice.title, notice.text = team.engine.mask(notice.title), team.engine.mask(notice.text)
     body = to_stored((_for_slack if is_slack else _as_json)(notice, link)).encode()
     headers = {"Content-Type": "application/json", "Idempotency-Key": notice.id, **settings.headers}
-    wait = min(2.0 ** min(notice.attempts - 1, 20), _LONGEST_WAIT)
+    wait, pause = min(2.0 ** min(notice.attempts - 1, 20), _LONGEST_WAIT), _PAUSE_SECONDS
     try:
         async with asyncio.timeout(_TIMEOUT_SECONDS):
             with await http.request("POST", url, headers=headers, body=body) as response:
                 if response.status < 300:
-                    return None
-                cause = f"It answered {response.status}."
-                wait = min(max(wait, retry_after(response.headers) or 0), _LONGEST_WAIT)
+                    return None, _PAUSE_SECONDS if url.host == _SLACK else 0
+                pause = min(max(pause, retry_after(response.headers) or 0), _LONGEST_WAIT)
+                said = _REASON.fullmatch((await response.chunk()).strip())
+                cause = f"It answered {response.status}{f' {said[0].decode()}' if said else ''}."
     except (RetinueError, TimeoutError, ValueError) as error:
         cause = str(error).replace(url.raw_path_qs, "/…") if len(url.raw_path_qs) > 1 else str(error)
     logger.warning("dispatch.notify took no %s notice, which will go again. %s", notice.kind, cause or "It timed out.")
-    return wait
+    return max(wait, pause), pause
 
 
 def _as_json(notice: Notice, link: str) -> JsonObject:

@@ -25,19 +25,21 @@ class Arrival:
     starts_at: datetime | None
     ends_at: datetime | None
     generator_url: str
+    keeps_its_start: bool = False
+    """Alertmanager and Grafana repeat an alert with the same `startsAt`. A script may put the time of sending there."""
 
 
 def read_payload(body: Any) -> list[Arrival]:
     if not isinstance(body, dict) or not isinstance(alerts := body.get("alerts"), list):
         raise UsageError('The body must be {"alerts": [...]}, as Alertmanager and Grafana send it.')
-    return [_arrival(alert, f"alerts[{index}]") for index, alert in enumerate(alerts)]
+    return [_arrival(alert, f"alerts[{index}]", is_grouped="groupKey" in body) for index, alert in enumerate(alerts)]
 
 
 def hash_of(labels: Labels) -> str:
     return sha256(json.dumps(labels, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def _arrival(alert: Any, where: str) -> Arrival:
+def _arrival(alert: Any, where: str, *, is_grouped: bool) -> Arrival:
     if not isinstance(alert, dict):
         raise UsageError(f"{where} must be an object.")
     labels, annotations = (_texts(alert.get(name), f"{where}.{name}") for name in ("labels", "annotations"))
@@ -49,7 +51,7 @@ def _arrival(alert: Any, where: str) -> Arrival:
         raise UsageError(f"{where}.fingerprint may have up to {_FINGERPRINT_CHARS:,} characters.")
     times = _time(alert.get("startsAt")), _time(alert.get("endsAt"))
     values, source = _numbers(alert.get("values")), _text(alert.get("generatorURL"))
-    return Arrival(fingerprint, status == "firing", labels, annotations, values, *times, source)
+    return Arrival(fingerprint, status == "firing", labels, annotations, values, *times, source, is_grouped)
 
 
 def _text(value: Any) -> str:

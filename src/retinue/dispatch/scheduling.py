@@ -4,7 +4,7 @@ from collections import Counter
 
 from retinue.dispatch import investigations, queue, roles, tasks
 from retinue.dispatch.bookkeeping import Place
-from retinue.dispatch.records import OPEN_INCIDENT, SYSTEM, Enrolled, Incident, IncidentTask, Investigation
+from retinue.dispatch.records import OPEN_INCIDENT, SYSTEM, Enrolled, Incident, IncidentTask, Investigation, Labels
 from retinue.dispatch.selectors import score
 from retinue.dispatch.sql import above
 from retinue.dispatch.threads import investigation_of
@@ -25,6 +25,15 @@ def hand_out(change: Change) -> None:
             _staff(change, incident)
     if change.may_place and change.counters.pending:
         _place(change)
+
+
+def why_none_takes(view: View, labels: Labels) -> str | None:
+    """None if an agent will take such an alert, once it has room."""
+    able = (agent for agent in view.agents() if agent.enabled and "investigate" in agent.capabilities)
+    fitting = [agent for agent in able if agent.scope == "all" or score(agent.selectors, labels)]
+    if any(agent.is_online or agent.gone_at for agent in fitting):
+        return None
+    return "No agent that takes this alert is online." if fitting else "No agent on call takes this alert's labels."
 
 
 def _able(view: View, capability: str) -> list[Enrolled]:

@@ -166,8 +166,9 @@ class Casework:
         terminal.note(f"Decide with: {terminal.command('approve', call.call_id)} [--deny]")
         if job.chat_id:
             text = f"I wait for approval to run {call.name}. Where my worker runs: retinue approve {call.call_id}"
+            about = {"call_id": call.call_id, "tool": call.name}
             with suppress(RetinueError):
-                await self._post.backend.post(job.chat_id, "text", text, f"waiting {call.call_id} {call.seq}")
+                await self._post.backend.tell_of_wait(job.chat_id, text, about, f"waiting {call.call_id} {call.seq}")
 
     async def _give_signs_of_life(self, job: Job) -> None:
         """They keep the lease, and a refusal shows that the work has gone to another agent."""
