@@ -1,4 +1,5 @@
 from retinue.core.errors import ModelError
+from retinue.models.demo import DemoProvider
 from tests.support import Latch
 from tests.tools.mcp.support import eventually
 
@@ -53,3 +54,16 @@ async def test_a_name_given_meanwhile_stays(stopped_site):
     await eventually(is_paid_for)
     await site.start()
     assert await title_of(site, session) == "Mine"
+
+
+async def test_the_demo_names_no_session(stopped_site, monkeypatch):
+    asked, complete = [], DemoProvider.complete
+    monkeypatch.setattr(DemoProvider, "complete", lambda *given: asked.append(given) or complete(*given))
+    site = await stopped_site.start(title_generation=True)
+    await site.owner.ok("PATCH", "/api/settings", {"demo": True})
+    await site.owner.run(demo := await site.owner.session({"model": "demo/scripted"}), "Hello")
+
+    site.play("One", "Later")
+    await site.owner.run(later := await site.owner.session())
+    await becomes(site, later, "Later")
+    assert (await title_of(site, demo), len(asked)) == ("Hello", 1)

@@ -9,6 +9,7 @@ from sqlalchemy import select
 from retinue.core.content import text_of
 from retinue.core.errors import RetinueError
 from retinue.core.messages import Request, UserTurn
+from retinue.models.demo import DemoProvider
 from retinue.runtime.binding import Binding
 from retinue.runtime.drafts import ReplyDraft
 from retinue.runtime.inheritance import past_of
@@ -62,9 +63,9 @@ class Titles:
         chosen = self._team.settings.title_generation
         provider, _, model_id = task.model.partition("/")
         name = f"{chosen.provider or provider}/{chosen.model or model_id}"
-        if (configured := self._team.settings.providers.get(chosen.provider or provider)) and configured.type == "demo":
-            return ""
         model, is_capped = await binding.find_model(name), await binding.resources.check_cap(name)
+        if isinstance(model, DemoProvider):
+            return ""
         lines = [
             f"{turn.role}: {(text_of(turn.content) if turn.role == 'user' else turn.text)[:_CHARS_OF_EACH]}"
             for turn in (await past_of(log, task.id)).messages
