@@ -4,7 +4,7 @@ import builtins
 import inspect
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, overload
 
 from msgspec.structs import replace
@@ -133,6 +133,7 @@ class Toolkit:
         return [tool.spec for tool in cls.__new__(cls)._all_tools()]
 
     @classmethod
+    @cache  # the schemas take a server's event loop some 50 ms for each kind
     def info(cls) -> ToolkitInfo:
         return ToolkitInfo(
             type=cls.type,
