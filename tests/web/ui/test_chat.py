@@ -78,6 +78,7 @@ async def test_editing_retrying_and_branching_rewind_the_chat_in_every_tab(site,
 
     await ui.click("Retry")
     await other.sees("The key is wrong")
+    await expect(ui.message).to_be_focused()
     await ui.look("chat-failed")
     await ui.click("Try again")
     await expect(other.page.locator(".answer .prose")).to_have_text(["One", "Two again"])

@@ -5,6 +5,7 @@ import { type ReactNode, useState } from "react";
 import { api, hasStatus } from "../app/client";
 import { refresh } from "../app/queries";
 import { Button } from "../kit/buttons";
+import { handsOnFocus } from "../kit/focus";
 import { fromNow, json, moment, plainly } from "../kit/format";
 import { Checkbox, Form, JsonField, TextArea, TextField } from "../kit/forms";
 import { Failure, Notice } from "../kit/states";
@@ -58,7 +59,12 @@ export function Approval({ sessionId, call, mayApprove, children }: Props) {
   }
 
   return (
-    <section className={`card approval stack ${call.doubt ? "doubtful" : ""}`} aria-label={`Approval of ${call.name}`}>
+    <section
+      ref={handsOnFocus}
+      tabIndex={-1}
+      className={`card approval stack ${call.doubt ? "doubtful" : ""}`}
+      aria-label={`Approval of ${call.name}`}
+    >
       <div className="row">
         {call.doubt ? <TriangleAlert className="warning" /> : <Hand className="warning" />}
         <strong className="grow">

@@ -8,6 +8,7 @@ import { refresh, useMe } from "../app/queries";
 import { Button, CopyButton, IconButton } from "../kit/buttons";
 import { Confirm } from "../kit/Dialog";
 import { Fold } from "../kit/Fold";
+import { handsOnFocus } from "../kit/focus";
 import { duration, plural, spending, tokensOf } from "../kit/format";
 import { Form, TextArea } from "../kit/forms";
 import { Badge, Loaded, Loading, Notice } from "../kit/states";
@@ -25,7 +26,7 @@ export const TurnView = memo(({ turn, isLast }: { turn: Turn; version: number | 
   const answer = answerOf(end?.output);
   const isThinking = !end && !steps?.root.draft && !steps?.calls.some((call) => !call.result);
   return (
-    <article className={isLast ? "turn last" : "turn"}>
+    <article ref={handsOnFocus} className={isLast ? "turn last" : "turn"}>
       <Question turn={turn} isLast={isLast} />
       <div className="answer stack">
         {summary?.has_steps && <PastSteps summary={summary} />}

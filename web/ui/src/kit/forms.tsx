@@ -1,6 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { type ComponentProps, type ReactNode, useId, useState } from "react";
 import { Button } from "./buttons";
+import { handsOnFocus } from "./focus";
 import { json } from "./format";
 import { isComposing } from "./keys";
 import { Failure } from "./states";
@@ -22,6 +23,7 @@ export function Form({ submit, action, onDone, onCancel, isDangerous, beside, cl
   const { mutate, error, isPending } = useMutation({ mutationFn: action, onSuccess: () => onDone?.() });
   return (
     <form
+      ref={handsOnFocus}
       className={`stack ${className}`}
       onKeyDown={(event) => event.key === "Escape" && !isComposing(event) && onCancel?.()}
       onSubmit={(event) => {

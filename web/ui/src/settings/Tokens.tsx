@@ -1,16 +1,15 @@
-import { all, type Schemas } from "@retinue/client";
+import { all } from "@retinue/client";
 import { useQuery } from "@tanstack/react-query";
 import { KeyRound, Plus } from "lucide-react";
 import { useState } from "react";
 import { api } from "../app/client";
 import { refresh, useMe } from "../app/queries";
 import { Button } from "../kit/buttons";
-import { Confirm, Dialog } from "../kit/Dialog";
 import { moment } from "../kit/format";
-import { Checkbox, Form, Group, NumberField, TextField, toggled } from "../kit/forms";
-import { Item, Section } from "../kit/Page";
+import { Checkbox, Group, NumberField, toggled } from "../kit/forms";
+import { Section } from "../kit/Page";
 import { Empty, Loaded } from "../kit/states";
-import { Secret } from "../kit/text";
+import { NewToken, TokenList } from "../kit/tokens";
 
 const SCOPES = {
   read: "Read chats and agents",
@@ -24,7 +23,6 @@ const SCOPES = {
 export function Tokens() {
   const tokens = useQuery({ queryKey: ["tokens"], queryFn: () => all((cursor) => api.listTokens({ cursor })) });
   const [isMaking, setMaking] = useState(false);
-  const [doomed, setDoomed] = useState<Schemas["TokenInfo"]>();
   return (
     <Section
       title="Your API tokens"
@@ -36,78 +34,51 @@ export function Tokens() {
       }
     >
       <Loaded query={tokens}>
-        {(items) =>
-          items.length ? (
-            <ul className="list">
-              {items.map((token) => (
-                <Item
-                  key={token.id}
-                  title={token.name}
-                  about={`${token.scopes.join(", ")} · ${token.expires_at ? `until ${moment(token.expires_at)}` : "no expiry"}`}
-                >
-                  <Button aria-label={`Revoke ${token.name}`} onClick={() => setDoomed(token)}>
-                    Revoke
-                  </Button>
-                </Item>
-              ))}
-            </ul>
-          ) : (
-            <Empty icon={KeyRound} title="No tokens">
-              Make one for each program, so that you can revoke it alone.
-            </Empty>
-          )
-        }
+        {(items) => (
+          <TokenList
+            tokens={items}
+            about={({ scopes, expires_at }) =>
+              `${scopes.join(", ")} · ${expires_at ? `until ${moment(expires_at)}` : "no expiry"}`
+            }
+            revoke={({ id }) => api.revokeToken({ token_id: id }).then(() => refresh("tokens"))}
+            warning="Whatever uses it is refused from now on."
+            empty={
+              <Empty icon={KeyRound} title="No tokens">
+                Make one for each program, so that you can revoke it alone.
+              </Empty>
+            }
+          />
+        )}
       </Loaded>
-      {isMaking && <NewToken onClose={() => setMaking(false)} />}
-      {doomed && (
-        <Confirm
-          title={`Revoke ${doomed.name}?`}
-          verb="Revoke"
-          action={() => api.revokeToken({ token_id: doomed.id }).then(() => refresh("tokens"))}
-          onClose={() => setDoomed(undefined)}
-        >
-          Whatever uses it is refused from now on.
-        </Confirm>
-      )}
+      {isMaking && <NewApiToken onClose={() => setMaking(false)} />}
     </Section>
   );
 }
 
-function NewToken({ onClose }: { onClose(): void }) {
+function NewApiToken({ onClose }: { onClose(): void }) {
   const me = useMe();
-  const [name, setName] = useState("");
   const [scopes, setScopes] = useState<typeof me.scopes>(
     me.scopes.filter((scope) => scope === "read" || scope === "run"),
   );
   const [days, setDays] = useState<number>();
-  const [token, setToken] = useState<string>();
-  async function make() {
-    setToken((await api.createToken({ body: { name, scopes, days } })).token);
+  async function make(name: string) {
+    const made = await api.createToken({ body: { name, scopes, days } });
     await refresh("tokens");
+    return made;
   }
   return (
-    <Dialog title="New token" onClose={onClose}>
-      {token ? (
-        <>
-          <p>Copy it now. It is not shown again.</p>
-          <Secret label="Token" value={token} />
-        </>
-      ) : (
-        <Form submit="Make token" action={make} onCancel={onClose}>
-          <TextField label="What it is for" required value={name} onChange={setName} />
-          <Group label="It can">
-            {me.scopes.map((scope) => (
-              <Checkbox
-                key={scope}
-                label={SCOPES[scope]}
-                value={scopes.includes(scope)}
-                onChange={(isIn) => setScopes(toggled(scopes, scope, isIn))}
-              />
-            ))}
-          </Group>
-          <NumberField label="Days until it expires" placeholder="Never" min={1} value={days} onChange={setDays} />
-        </Form>
-      )}
-    </Dialog>
+    <NewToken title="New token" make={make} onClose={onClose}>
+      <Group label="It can">
+        {me.scopes.map((scope) => (
+          <Checkbox
+            key={scope}
+            label={SCOPES[scope]}
+            value={scopes.includes(scope)}
+            onChange={(isIn) => setScopes(toggled(scopes, scope, isIn))}
+          />
+        ))}
+      </Group>
+      <NumberField label="Days until it expires" placeholder="Never" min={1} value={days} onChange={setDays} />
+    </NewToken>
   );
 }

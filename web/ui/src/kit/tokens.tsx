@@ -1,0 +1,69 @@
+import { type ReactNode, useState } from "react";
+import { Button } from "./buttons";
+import { Confirm, Dialog } from "./Dialog";
+import { Form, TextField } from "./forms";
+import { Item } from "./Page";
+import { Secret } from "./text";
+
+export function TokenList<Token extends { id: string; name: string }>(props: {
+  tokens: Token[];
+  about(token: Token): string;
+  revoke(token: Token): Promise<unknown>;
+  /** What revoking one does. */
+  warning: string;
+  empty: ReactNode;
+}) {
+  const [doomed, setDoomed] = useState<Token>();
+  if (!props.tokens.length) return props.empty;
+  return (
+    <>
+      <ul className="list">
+        {props.tokens.map((token) => (
+          <Item key={token.id} title={token.name} about={props.about(token)}>
+            <Button aria-label={`Revoke ${token.name}`} onClick={() => setDoomed(token)}>
+              Revoke
+            </Button>
+          </Item>
+        ))}
+      </ul>
+      {doomed && (
+        <Confirm
+          title={`Revoke ${doomed.name}?`}
+          verb="Revoke"
+          action={() => props.revoke(doomed)}
+          onClose={() => setDoomed(undefined)}
+        >
+          {props.warning}
+        </Confirm>
+      )}
+    </>
+  );
+}
+
+export function NewToken<Made extends { token: string }>(props: {
+  title: string;
+  make(name: string): Promise<Made>;
+  advice?(made: Made): ReactNode;
+  onClose(): void;
+  /** More fields. */
+  children?: ReactNode;
+}) {
+  const [name, setName] = useState("");
+  const [made, setMade] = useState<Made>();
+  return (
+    <Dialog title={props.title} onClose={props.onClose}>
+      {made ? (
+        <>
+          <p>Copy it now. It is not shown again.</p>
+          <Secret label="Token" value={made.token} />
+          {props.advice?.(made)}
+        </>
+      ) : (
+        <Form submit="Make token" action={async () => setMade(await props.make(name))} onCancel={props.onClose}>
+          <TextField label="What it is for" required value={name} onChange={setName} />
+          {props.children}
+        </Form>
+      )}
+    </Dialog>
+  );
+}
