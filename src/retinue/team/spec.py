@@ -59,6 +59,7 @@ class ClientToolSpec(Shape):
     approval: bool = False
     idempotent: bool = False
     writes: bool | None = None
+    open_world: bool = False
     timeout: Seconds | None = None
 
 

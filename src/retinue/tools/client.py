@@ -21,6 +21,7 @@ def client_tool(
     approval: bool = False,
     idempotent: bool = False,
     writes: bool | None = None,
+    open_world: bool = False,
     timeout: float | None = None,
 ) -> SchemaTool:
     """A client tool from a JSON Schema. `timeout` is how long a call may wait for its result."""
@@ -31,6 +32,7 @@ def client_tool(
         approval=approval,
         idempotent=idempotent,
         writes=approval if writes is None else writes,
+        open_world=open_world,
         timeout=timeout,
         client=True,
     )

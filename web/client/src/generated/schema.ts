@@ -2392,6 +2392,11 @@ export interface components {
             idempotent?: boolean;
             /** Writes */
             writes?: boolean | null;
+            /**
+             * Open World
+             * @default false
+             */
+            open_world?: boolean;
             /** Timeout */
             timeout?: number | null;
         };
