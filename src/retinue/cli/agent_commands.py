@@ -6,7 +6,7 @@ from typing import Annotated, NoReturn
 import typer
 from typer import Argument, Option
 
-from retinue.cli.grammar import AsJson, Config, do, terminal_of, wants_json
+from retinue.cli.grammar import AsJson, Config, do, in_app, terminal_of, wants_json
 from retinue.cli.start import AgentVersion
 
 agent = typer.Typer(rich_markup_mode=None, no_args_is_help=True, help="List, show and run agents.")
@@ -68,7 +68,11 @@ def show_config(context: typer.Context, as_json: AsJson = False, config: Config 
 
 
 def doctor(context: typer.Context, as_json: AsJson = False, config: Config = None) -> None:
-    """Check the config, the database, and each provider, MCP server, toolkit and agent."""
+    """Check the setup, and exit 1 if anything fails.
+
+    It tries the config, the database, Temporal, and each provider, MCP server, toolkit and agent. It sends no message
+    to a model.
+    """
     from retinue.cli.doctor import examine
 
     terminal = terminal_of(context, config)
@@ -126,18 +130,17 @@ def test(
     """Check a toolkit's connection, or run one of its tools by hand."""
     if tool is None and (params or param):
         context.fail("--param and --params go with --tool.")
-    from retinue.cli.launch import with_app
     from retinue.cli.toolkits import Trial, try_out
 
     terminal = terminal_of(context, None)
     if (model, temperature, max_tokens) != (None, None, None):
         terminal.note("Warning: no tool here asks a model, so the model's options have no effect.", "warning")
     trial = Trial(kind, file, tool, params, param or [], yes, wants_json(context, as_json))
-    do(terminal, lambda: with_app(terminal, lambda app: try_out(app, terminal, trial)))
+    in_app(terminal, lambda app: try_out(app, terminal, trial))
 
 
 @toolkit.command()
-def new(context: typer.Context, name: Annotated[str, Argument(metavar="NAME")]) -> None:
+def new(context: typer.Context, name: Annotated[str, Argument(metavar="NAME", help="The new type.")]) -> None:
     """Write a toolkit to start from, and its config, into the tools folder."""
     from retinue.cli.toolkit_starter import write_toolkit
 

@@ -4,13 +4,21 @@ import logging
 import os
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-from retinue.cli import VERSION_LINE, agent_commands, database_commands, dispatch_commands, server_commands
-from retinue.cli.grammar import AsJson, Config, do, terminal_of, wants_json
+from retinue.cli import (
+    VERSION_LINE,
+    agent_commands,
+    database_commands,
+    dispatch_commands,
+    mcp_commands,
+    server_commands,
+    session_commands,
+)
+from retinue.cli.grammar import Allow, AsJson, Config, Yes, do, in_app, report_to, terminal_of, wants_json
 from retinue.cli.start import (
     AgentVersion,
     Dirs,
@@ -26,11 +34,6 @@ from retinue.cli.start import (
     Verbosity,
 )
 
-if TYPE_CHECKING:
-    from retinue.cli.launch import Job
-    from retinue.cli.report import Report
-    from retinue.cli.terminal import Terminal
-
 cli = typer.Typer(
     help="Durable agent runs. To begin: retinue init, then retinue chat.",
     no_args_is_help=True,
@@ -39,27 +42,8 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-sessions = typer.Typer(rich_markup_mode=None)
 
 _AGENT = "An agent's name, or the path of its file."
-Allow = Annotated[
-    list[str] | None,
-    Option("--allow", metavar="PATTERN", help="Approve calls to matching tools, unless they may repeat an action."),
-]
-SessionId = Annotated[str, Argument(metavar="ID", help="A session's id, or its start.")]
-Yes = Annotated[bool, Option("--yes", "-y", help="Don't ask first.")]
-
-
-def _report(terminal: "Terminal", as_json: bool) -> "Report":
-    from retinue.cli.report import Report
-
-    return Report(terminal, as_json=as_json)
-
-
-def _in_app(terminal: "Terminal", job: "Job", report: "Report | None" = None) -> NoReturn:
-    from retinue.cli.launch import with_app
-
-    do(terminal, lambda: with_app(terminal, job), report)
 
 
 def _print_version(wanted: bool) -> None:
@@ -119,19 +103,7 @@ def run(
 
     terminal, is_alitas = terminal_of(context, config), context.parent and context.parent.info_name == "agent"
     report = Report(terminal, as_json=wants_json(context, as_json), more=as_alita_has_it if is_alitas else None)
-    start = Start(
-        agent=agent,
-        version=version,
-        session=session,
-        url=url,
-        model=model,
-        temperature=temperature,
-        max_tokens=max_tokens,
-        step_limit=step_limit,
-        dirs=dirs or (),
-        toolkit_configs=toolkit_configs or (),
-        verbose=verbose,
-    )
+    start = Start.of(context.params)
     do(terminal, lambda: run(terminal, report, start, message, allow=allow or (), save_to=save_thread), report)
 
 
@@ -158,19 +130,7 @@ def chat(
     from retinue.cli.chat import chat
 
     terminal = terminal_of(context, config)
-    start = Start(
-        agent=agent,
-        version=version,
-        session=session,
-        url=url,
-        model=model,
-        temperature=temperature,
-        max_tokens=max_tokens,
-        step_limit=step_limit,
-        dirs=dirs or (),
-        toolkit_configs=toolkit_configs or (),
-        verbose=verbose,
-    )
+    start = Start.of(context.params)
     do(terminal, lambda: chat(terminal, start))
 
 
@@ -205,7 +165,7 @@ def approve(
     def decision() -> Decision:
         return Decision(not deny, reason, None if arguments is None else read_arguments(arguments), always)
 
-    report = _report(terminal, as_json)
+    report = report_to(terminal, as_json)
     do(terminal, lambda: with_venue(terminal, url, lambda at: decide(at, terminal, report, call, decision())), report)
 
 
@@ -215,7 +175,7 @@ def models(context: typer.Context, as_json: AsJson = False, config: Config = Non
     from retinue.cli.models import list_models
 
     terminal = terminal_of(context, config)
-    _in_app(terminal, lambda app: list_models(app, terminal, as_json=as_json))
+    in_app(terminal, lambda app: list_models(app, terminal, as_json=as_json))
 
 
 @cli.command()
@@ -238,9 +198,16 @@ def setup(
         str | None,
         Argument(metavar="MODEL", help="The model to use. With --local, a GGUF path or Hugging Face name."),
     ] = None,
-    provider: Annotated[str | None, Option(metavar="NAME", help="openai, anthropic, openrouter, ollama, ...")] = None,
-    url: Annotated[str | None, Option("--url", metavar="URL", help="The endpoint's address.")] = None,
-    key_stdin: Annotated[bool, Option("--key-stdin", help="Read the key from standard input.")] = False,
+    provider: Annotated[
+        str | None, Option(metavar="NAME", help="openai, anthropic, ollama, ...; with --url, any name.")
+    ] = None,
+    url: Annotated[
+        str | None,
+        Option("--url", metavar="URL", help="The endpoint's address. Without --provider it is named custom."),
+    ] = None,
+    key_stdin: Annotated[
+        bool, Option("--key-stdin", help="Read the key from standard input, hidden on a terminal.")
+    ] = False,
     local: Annotated[bool, Option("--local", help="Run a model on this machine.")] = False,
     demo: Annotated[bool, Option("--demo", help="Use the scripted demo.")] = False,
     yes: Yes = False,
@@ -271,131 +238,7 @@ cli.command()(server_commands.serve)
 cli.add_typer(server_commands.users, name="users")
 cli.add_typer(server_commands.tokens, name="tokens")
 cli.add_typer(database_commands.db, name="db")
-dispatch_commands.add_to(cli)
-cli.add_typer(sessions, name="sessions")
-
-
-@sessions.callback(invoke_without_command=True)
-@sessions.command("list")
-def list_sessions(
-    context: typer.Context,
-    limit: Annotated[int, Option(min=1, metavar="N", help="The most to list.")] = 50,
-    cursor: Annotated[str | None, Option(metavar="TEXT", help="Go on from where an earlier list ended.")] = None,
-    as_json: AsJson = False,
-    config: Config = None,
-) -> None:
-    """List sessions, newest first."""
-    if context.invoked_subcommand is None:
-        from retinue.cli.sessions import list_sessions
-
-        terminal = terminal_of(context, config)
-        _in_app(terminal, lambda app: list_sessions(app, terminal, limit, cursor, as_json=as_json))
-
-
-@sessions.command()
-def show(context: typer.Context, session: SessionId, config: Config = None) -> None:
-    """Print a session's conversation."""
-    from retinue.cli.sessions import show
-
-    terminal = terminal_of(context, config)
-    _in_app(terminal, lambda app: show(app, terminal, session))
-
-
-@sessions.command()
-def resume(
-    context: typer.Context, session: SessionId, as_json: AsJson = False, allow: Allow = None, config: Config = None
-) -> None:
-    """Carry on unfinished tasks, and print the answer."""
-    from retinue.cli.run import resume
-
-    terminal = terminal_of(context, config)
-    report = _report(terminal, as_json)
-    _in_app(terminal, lambda app: resume(app, terminal, report, session, allow or []), report)
-
-
-@sessions.command()
-def rename(
-    context: typer.Context, session: SessionId, title: Annotated[str, Argument(metavar="TITLE")], config: Config = None
-) -> None:
-    """Give a session a title."""
-    from retinue.cli.sessions import rename
-
-    _in_app(terminal_of(context, config), lambda app: rename(app, session, title))
-
-
-@sessions.command()
-def export(context: typer.Context, session: SessionId, config: Config = None) -> None:
-    """Print a session and all its events as JSON."""
-    from retinue.cli.sessions import export
-
-    terminal = terminal_of(context, config)
-    _in_app(terminal, lambda app: export(app, terminal, session))
-
-
-@sessions.command()
-def delete(
-    context: typer.Context,
-    ids: Annotated[list[str], Argument(metavar="ID")],
-    yes: Yes = False,
-    config: Config = None,
-) -> None:
-    """Erase sessions for good."""
-    from retinue.cli.sessions import delete
-
-    terminal = terminal_of(context, config)
-    _in_app(terminal, lambda app: delete(app, terminal, ids, assume_yes=yes))
-
-
-mcp = typer.Typer(rich_markup_mode=None, no_args_is_help=True, help="Use MCP servers, or be one.")
-cli.add_typer(mcp, name="mcp")
-Server = Annotated[str, Argument(metavar="SERVER")]
-
-
-@mcp.command("list")
-def list_mcp(
-    context: typer.Context,
-    server: Annotated[str | None, Argument(metavar="[SERVER]", help="List this one's tools.")] = None,
-    as_json: AsJson = False,
-    config: Config = None,
-) -> None:
-    """Connect to each server, and say what it offers."""
-    from retinue.cli.mcp import list_servers
-
-    terminal = terminal_of(context, config)
-    do(terminal, lambda: list_servers(terminal, server, as_json=as_json))
-
-
-@mcp.command("serve")
-def serve_mcp(
-    context: typer.Context,
-    folder: Annotated[str, Argument(metavar="[DIR]", help="Work in this folder, wherever the client starts it.")] = ".",
-    config: Config = None,
-) -> None:
-    """Offer the agents as MCP tools, on standard input and output."""
-    from retinue.cli.mcp_serve import serve
-
-    terminal = terminal_of(context, config)
-    do(terminal, lambda: serve(terminal, folder))
-
-
-@mcp.command()
-def login(
-    context: typer.Context,
-    server: Server,
-    scope: Annotated[list[str] | None, Option("--scope", metavar="SCOPE", help="Ask for this scope too.")] = None,
-    config: Config = None,
-) -> None:
-    """Log in to a server, in a browser."""
-    from retinue.cli.mcp import log_in
-
-    terminal = terminal_of(context, config)
-    do(terminal, lambda: log_in(terminal, server, scope or []))
-
-
-@mcp.command()
-def logout(context: typer.Context, server: Server, config: Config = None) -> None:
-    """Forget a server's tokens."""
-    from retinue.cli.mcp import log_out
-
-    terminal = terminal_of(context, config)
-    do(terminal, lambda: log_out(terminal, server))
+cli.command()(dispatch_commands.worker)
+cli.add_typer(dispatch_commands.alerts, name="alerts")
+cli.add_typer(session_commands.sessions, name="sessions")
+cli.add_typer(mcp_commands.mcp, name="mcp")

@@ -10,7 +10,7 @@ from retinue.cli.grammar import Config, do, terminal_of
 
 db = typer.Typer(rich_markup_mode=None, no_args_is_help=True, help="Back up, restore, check or move the database.")
 
-File = Annotated[Path, Argument(metavar="FILE")]
+File = Annotated[Path, Argument(metavar="FILE", help="The backup.")]
 Replace = Annotated[bool, Option("--replace", help="Even if the database already holds data.")]
 
 
@@ -40,7 +40,9 @@ def restore(
 
 @db.command()
 def check(
-    context: typer.Context, file: Annotated[Path | None, Argument(metavar="[FILE]")] = None, config: Config = None
+    context: typer.Context,
+    file: Annotated[Path | None, Argument(metavar="FILE", help="A backup.")] = None,
+    config: Config = None,
 ) -> None:
     """Read all of the database, or of a backup, and report any damage."""
     from retinue.cli.database import check
@@ -52,7 +54,7 @@ def check(
 @db.command()
 def copy(
     context: typer.Context,
-    url: Annotated[str | None, Argument(metavar="[URL]", help="By default database_url.")] = None,
+    url: Annotated[str | None, Argument(metavar="URL", help="By default database_url.")] = None,
     source: Annotated[Path | None, Option("--from", metavar="FILE", help="By default this folder's.")] = None,
     replace: Replace = False,
     config: Config = None,

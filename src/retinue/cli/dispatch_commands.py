@@ -5,16 +5,25 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from retinue.cli import worker_commands
-from retinue.cli.grammar import AsJson, Config, terminal_of
-from retinue.cli.server_commands import _in_team
+from retinue.cli.grammar import AsJson, Config, in_app, in_team, terminal_of
 
-alerts = typer.Typer(rich_markup_mode=None)
+alerts = typer.Typer(rich_markup_mode=None, help="List alerts, fire a test one, and make tokens for them.")
 
 
-def add_to(cli: typer.Typer) -> None:
-    cli.add_typer(alerts, name="alerts")
-    worker_commands.add_to(cli)
+def worker(
+    context: typer.Context,
+    agent: Annotated[str, Argument(metavar="AGENT", help="An agent's name, or the path of its file.")],
+    url: Annotated[str | None, Option("--url", metavar="URL", help="The server. Or set ALGA_SERVER_URL.")] = None,
+    token: Annotated[
+        str | None, Option("--token", metavar="TOKEN", help="An agent token. ALGA_AGENT_TOKEN keeps it out of `ps`.")
+    ] = None,
+    config: Config = None,
+) -> None:
+    """Put an agent on call for another Retinue or an Alga."""
+    from retinue.cli.worker.duty import work
+
+    terminal = terminal_of(context, config)
+    in_app(terminal, lambda app: work(app, terminal, agent, url, token))
 
 
 @alerts.callback(invoke_without_command=True)
@@ -25,7 +34,7 @@ def list_alerts(context: typer.Context, as_json: AsJson = False, config: Config 
         from retinue.cli.alerts import list_alerts
 
         terminal = terminal_of(context, config)
-        _in_team(terminal, lambda team: list_alerts(team, terminal, as_json=as_json))
+        in_team(terminal, lambda team: list_alerts(team, terminal, as_json=as_json))
 
 
 @alerts.command("test")
@@ -40,13 +49,13 @@ def send_test(
     from retinue.cli.alerts import send_test
 
     terminal = terminal_of(context, config)
-    _in_team(terminal, lambda team: send_test(team, terminal, label or [], summary, as_json=as_json))
+    in_team(terminal, lambda team: send_test(team, terminal, label or [], summary, as_json=as_json))
 
 
 @alerts.command()
 def token(
     context: typer.Context,
-    name: Annotated[str, Argument(metavar="NAME")],
+    name: Annotated[str, Argument(metavar="NAME", help="Of the agent or the sender.")],
     webhook: Annotated[bool, Option("--webhook", help="For Alertmanager or Grafana, not for an agent.")] = False,
     can: Annotated[
         list[str] | None, Option("--can", metavar="LIST", help="investigate (the default), command or communicate.")
@@ -66,7 +75,7 @@ def token(
         context.fail("--can, --label, --type and --days are for an agent's token, not with --webhook.")
     terminal = terminal_of(context, config)
     given = {"name": name, "can": can or [], "labels": label or [], "type": kind or "hermes"}
-    _in_team(terminal, lambda team: create_token(team, terminal, given, days, for_webhook=webhook, as_json=as_json))
+    in_team(terminal, lambda team: create_token(team, terminal, given, days, for_webhook=webhook, as_json=as_json))
 
 
 @alerts.command("tokens")
@@ -75,13 +84,17 @@ def list_tokens(context: typer.Context, as_json: AsJson = False, config: Config 
     from retinue.cli.alerts import list_tokens
 
     terminal = terminal_of(context, config)
-    _in_team(terminal, lambda team: list_tokens(team, terminal, as_json=as_json))
+    in_team(terminal, lambda team: list_tokens(team, terminal, as_json=as_json))
 
 
 @alerts.command()
-def revoke(context: typer.Context, token_id: Annotated[str, Argument(metavar="ID")], config: Config = None) -> None:
+def revoke(
+    context: typer.Context,
+    token_id: Annotated[str, Argument(metavar="ID", help="As `alerts tokens` lists it.")],
+    config: Config = None,
+) -> None:
     """Revoke an agent's or a sender's token."""
     from retinue.cli.alerts import revoke_token
 
     terminal = terminal_of(context, config)
-    _in_team(terminal, lambda team: revoke_token(team, terminal, token_id))
+    in_team(terminal, lambda team: revoke_token(team, terminal, token_id))

@@ -1,33 +1,22 @@
 """The grammar of the commands that run and manage a server."""
 
-from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Annotated, Any, Literal, NoReturn
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
 
-from retinue.cli.grammar import AsJson, Config, do, terminal_of
+from retinue.cli.grammar import AsJson, Config, do, in_team, terminal_of
 
-if TYPE_CHECKING:
-    from retinue.cli.terminal import Terminal
-    from retinue.team.team import Team
+users = typer.Typer(rich_markup_mode=None, help="List, add and change the server's users.")
+tokens = typer.Typer(rich_markup_mode=None, help="List, create and revoke the server's API tokens.")
 
-users = typer.Typer(rich_markup_mode=None)
-tokens = typer.Typer(rich_markup_mode=None)
-
-Name = Annotated[str, Argument(metavar="NAME")]
+Name = Annotated[str, Argument(metavar="NAME", help="The user's name.")]
 Role = Annotated[str | None, Option("--role", metavar="ROLE", help="admin, member or viewer.")]
 Tools = Annotated[
     str | None, Option(metavar="LIST", help="What a member's own agents may use, such as 'time,jira__*'.")
 ]
 Cap = Annotated[str | None, Option(metavar="DOLLARS", help="The most to spend in a month, or none.")]
 AskPassword = Annotated[bool, Option("--password", help="Ask for a password, or read it from standard input.")]
-
-
-def _in_team(terminal: "Terminal", job: "Callable[[Team], Awaitable[None]]") -> NoReturn:
-    from retinue.cli.people import with_team
-
-    do(terminal, lambda: with_team(terminal, job))
 
 
 def serve(
@@ -50,12 +39,12 @@ def serve(
 @users.callback(invoke_without_command=True)
 @users.command("list")
 def list_users(context: typer.Context, as_json: AsJson = False, config: Config = None) -> None:
-    """List the server's users."""
+    """List the users, with this month's spending."""
     if context.invoked_subcommand is None:
         from retinue.cli.people import list_users
 
         terminal = terminal_of(context, config)
-        _in_team(terminal, lambda team: list_users(team, terminal, as_json=as_json))
+        in_team(terminal, lambda team: list_users(team, terminal, as_json=as_json))
 
 
 @users.command()
@@ -73,7 +62,7 @@ def add(
 
     terminal = terminal_of(context, config)
     secret = {"password": read_password(terminal)} if password else {}
-    _in_team(terminal, lambda team: add_user(team, terminal, name, user_fields(role, tools, cap) | secret))
+    in_team(terminal, lambda team: add_user(team, terminal, name, user_fields(role, tools, cap) | secret))
 
 
 @users.command("set")
@@ -95,16 +84,16 @@ def change(
     terminal = terminal_of(context, config)
     more: dict[str, Any] = {"password": read_password(terminal)} if password else {}
     more |= {} if disabled is None else {"disabled": disabled}
-    _in_team(terminal, lambda team: change_user(team, terminal, name, user_fields(role, tools, cap) | more))
+    in_team(terminal, lambda team: change_user(team, terminal, name, user_fields(role, tools, cap) | more))
 
 
 @users.command()
 def link(context: typer.Context, name: Name, config: Config = None) -> None:
-    """Print a link that signs a user in once."""
+    """Print a link that signs a user in once, within a day."""
     from retinue.cli.people import print_link
 
     terminal = terminal_of(context, config)
-    _in_team(terminal, lambda team: print_link(team, terminal, name))
+    in_team(terminal, lambda team: print_link(team, terminal, name))
 
 
 @tokens.callback(invoke_without_command=True)
@@ -120,13 +109,13 @@ def list_tokens(
         from retinue.cli.people import list_tokens
 
         terminal = terminal_of(context, config)
-        _in_team(terminal, lambda team: list_tokens(team, terminal, user, as_json=as_json))
+        in_team(terminal, lambda team: list_tokens(team, terminal, user, as_json=as_json))
 
 
 @tokens.command()
 def create(
     context: typer.Context,
-    user: Annotated[str, Argument(metavar="USER")] = "owner",
+    user: Annotated[str, Argument(metavar="USER", help="Whose it is.")] = "owner",
     name: Annotated[str, Option("--name", metavar="TEXT", help="What it is for.")] = "command line",
     scope: Annotated[
         list[str] | None, Option("--scope", metavar="SCOPE", help="read, run, approve, agents, account or admin.")
@@ -139,13 +128,17 @@ def create(
     from retinue.cli.people import create_token
 
     terminal = terminal_of(context, config)
-    _in_team(terminal, lambda team: create_token(team, terminal, user, name, scope or [], days, as_json=as_json))
+    in_team(terminal, lambda team: create_token(team, terminal, user, name, scope or [], days, as_json=as_json))
 
 
 @tokens.command()
-def revoke(context: typer.Context, token_id: Annotated[str, Argument(metavar="ID")], config: Config = None) -> None:
+def revoke(
+    context: typer.Context,
+    token_id: Annotated[str, Argument(metavar="ID", help="As `tokens` lists it.")],
+    config: Config = None,
+) -> None:
     """Revoke a token."""
     from retinue.cli.people import revoke_token
 
     terminal = terminal_of(context, config)
-    _in_team(terminal, lambda team: revoke_token(team, terminal, token_id))
+    in_team(terminal, lambda team: revoke_token(team, terminal, token_id))

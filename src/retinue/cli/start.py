@@ -1,9 +1,9 @@
 """What `chat` and `run` are started with, and the options that say it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from typer import Option
 
@@ -30,6 +30,12 @@ class Start:
     toolkit_configs: Sequence[str] = ()
     verbose: Verbosity = Verbosity.default
 
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> Self:
+        """From a command's parameters, which have the names of these fields."""
+        given = {each.name: options[each.name] for each in fields(cls) if options[each.name] is not None}
+        return cls(**given | {"verbose": Verbosity(options["verbose"])})
+
     def changes(self) -> dict[str, Any]:
         """The agent's fields that the options replace."""
         given = {
@@ -51,7 +57,8 @@ StepLimit = Annotated[
 ]
 Dirs = Annotated[list[str] | None, Option("--dir", metavar="DIR", help="Add file and shell tools for this folder.")]
 ToolkitConfigs = Annotated[
-    list[str] | None, Option("--toolkit-config", metavar="FILE", help="Add the toolkit that this file sets up.")
+    list[str] | None,
+    Option("--toolkit-config", metavar="FILE", help="Add this file's toolkit, in place of any of its name."),
 ]
 Verbose = Annotated[
     Verbosity, Option("--verbose", case_sensitive=False, help="Hide, fold or unfold tool calls and reasoning.")
