@@ -16,7 +16,7 @@ DEV := .venv-dev/$(BIN)
 COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate $(ARGS)
 LOCK_INPUTS := $(wildcard requirements/*.in)
 
-.PHONY: run test lint test-real bench bench-server bench-endurance bench-chat bench-alerts bench-ui bench-cluster bench-scale chaos lock env-run env-cluster env-dev env-node env-web web-types mcp-conformance toolkit-conformance $(LOCK_INPUTS)
+.PHONY: run test lint docs test-real bench bench-server bench-endurance bench-chat bench-alerts bench-ui bench-cluster bench-scale chaos lock env-run env-cluster env-dev env-node env-web web-types mcp-conformance toolkit-conformance $(LOCK_INPUTS)
 
 # With this, choosing a local model installs its packages.
 run: export RETINUE_LOCAL_LOCK := $(CURDIR)/requirements/local.txt
@@ -32,6 +32,9 @@ lint: env-dev
 	$(DEV)/ruff format --check .
 	$(DEV)/mypy
 	$(DEV)/lint-imports
+
+docs: env-dev
+	$(DEV)/python docs/generate.py
 
 test-real: env-dev
 	$(DEV)/python -m pytest -m real -s tests/real $(ARGS)

@@ -1,25 +1,36 @@
-"""The samples in the README and the docs run, and their links lead somewhere."""
+"""The samples in the README and the docs work, their links lead somewhere, and the reference is current."""
 
 import ast
 import asyncio
 import inspect
 import json
 import re
+import runpy
 import shlex
 import shutil
+from collections import Counter
 from contextlib import AsyncExitStack
+from itertools import takewhile
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
 from retinue import Retinue, run_sync
+from retinue.cli.commands import cli
+from retinue.config.loader import load_settings
+from retinue.core.events import EVENT_TYPES
 from retinue.core.jsontext import to_text
 from retinue.server import serving
 from retinue.testing import ScriptedModel, call, serve
 from tests.support import results
 
-ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+ROOT = Path(__file__).resolve().parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+READMES = sorted(ROOT.glob("examples/*/README.md"))
+GENERATOR = runpy.run_path(ROOT / "docs/generate.py")
+COMMANDS = get_command(cli)
+OTHER_PROGRAMS_FILES = ("receivers:", "mcp_servers:")  # Alertmanager's and Hermes's
 USUAL_ADDRESS = "http://127.0.0.1:8000"
 
 
@@ -79,14 +90,94 @@ def test_the_readmes_agent_file_answers_through_its_tool(provider):
     assert "UTC" in provider.bodies[1]["messages"][-1]["content"]
 
 
-@pytest.mark.parametrize("page", [*PAGES, *ROOT.glob("examples/*/README.md")], ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
-        target = page.parent / path if path else page
-        assert target.exists(), path
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+def anchors(page):
+    prose = re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.DOTALL | re.MULTILINE)
+    counts = Counter(map(GENERATOR["anchor"], re.findall(r"^#+ (.*)", prose, re.MULTILINE)))
+    return {f"{name}-{n}" if n else name for name, count in counts.items() for n in range(count)}
+
+
+def test_links_lead_somewhere_and_to_every_page():
+    broken, reached = [], {ROOT / "README.md"}
+    for page in [*PAGES, *READMES]:
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = (page.parent / path).resolve() if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+            elif target != page:
+                reached.add(target)
+    assert broken == []
+    assert set(PAGES) - reached == set()
+
+
+def test_the_reference_is_current():
+    written = {page.name: page.read_text("utf-8") for page in ROOT.glob("docs/reference/*.md")}
+    generated = GENERATOR["pages"]()
+    assert [name for name in written | generated if written.get(name) != generated.get(name)] == [], "Run `make docs`."
+
+
+def test_each_type_of_event_is_described():
+    text = (ROOT / "docs/events.md").read_text("utf-8")
+    assert [name for name in EVENT_TYPES if f"`{name}`" not in text] == []
+
+
+def unknown_in(line):
+    """The first command or option of a `retinue ...` line that doesn't exist."""
+    command, words = COMMANDS, iter(shlex.split(line, comments=True)[1:])
+    for word in takewhile(lambda word: word not in ("--", "|", "&&", "<", ">"), words):
+        options = {name: each for each in command.params for name in (*each.opts, *each.secondary_opts)}
+        if word.startswith("-") and word not in ("-", "--help"):
+            if word not in options:
+                return word
+            if not options[word].is_flag:
+                next(words, None)
+        elif inner := getattr(command, "commands", None):
+            if word not in inner:
+                return word
+            command = inner[word]
+    return None
+
+
+def test_the_commands_and_options_that_are_shown_exist():
+    lines = []
+    for page in [*PAGES, *READMES]:
+        lines += re.findall(r"`(retinue [^`\n]*)`", page.read_text("utf-8"))
+        for block in blocks(page, "(?:sh|console)"):
+            lines += re.findall(r"(?:^|[|&$] )(retinue .*)", block.replace("\\\n", " "), re.MULTILINE)
+    assert len(lines) > 100
+    assert [line for line in lines if unknown_in(line)] == []
+    assert unknown_in("retinue --config a.yaml sessions delete ID --force") == "--force"
+
+
+@pytest.mark.parametrize(
+    "sample",
+    [
+        pytest.param(sample, id=f"{page.name}-{number}")
+        for page in PAGES
+        for number, sample in enumerate(blocks(page, "(?:yaml|markdown)"))
+        if not sample.startswith(OTHER_PROGRAMS_FILES)
+    ],
+)
+async def test_a_sample_of_a_file_loads_without_a_warning(sample, request, monkeypatch, caplog):
+    for name in re.findall(r"\$\{(\w+)\}", sample):
+        monkeypatch.setenv(name, "https://example.com" if name.endswith("URL") else "sample-value")
+    named = re.match(r"# (tools/\S+)", sample)
+    is_skill = "skills.md" in request.node.name
+    markdown = "skills/sample/SKILL.md" if is_skill else "agents/sample.agent.md"
+    path = Path(named[1] if named else markdown if sample.startswith("---") else "config.yaml")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(sample)
+
+    if path.name == "config.yaml":
+        assert load_settings().model_fields_set
+    else:
+        async with Retinue() as app:
+            if not named:
+                assert app.skills() if is_skill else await app.agents()
+            elif "\nspec:" in sample:  # its tools would have to be fetched
+                assert app.toolkit_from_file(path).name == path.stem
+            else:
+                assert await app.tools(path.stem)
+    assert caplog.messages == []
 
 
 @pytest.mark.parametrize(

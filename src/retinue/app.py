@@ -40,7 +40,8 @@ Config = str | PathLike[str] | Mapping[str, Any] | Settings | None
 
 
 class Retinue:
-    """Use it as `async with Retinue(config) as app`, where `config` is a path, a dict, or nothing for `config.yaml`."""
+    """Runs agents in this process. Use it as `async with Retinue(config) as app`, where `config` is a path, a dict, or
+    nothing for `config.yaml`."""
 
     def __init__(self, config: Config = None) -> None:
         self.settings = load_settings(config)
@@ -126,6 +127,7 @@ class Retinue:
         return await self._engine.catalog.find(name)
 
     async def models(self) -> ModelListing:
+        """Those that the providers offer."""
         return await self._engine.models.list()
 
     def toolsets(self) -> list[tuple[str, str]]:
@@ -134,6 +136,7 @@ class Retinue:
         return [(name, toolsets.source_of(name)) for name in toolsets.names()]
 
     def skills(self) -> list[Skill]:
+        """Those in the skills folder."""
         return list(self._engine.catalog.skills(None).values())
 
     def toolkits(self) -> list[ToolkitInfo]:
@@ -151,13 +154,14 @@ class Retinue:
         return await check(self._toolset(toolset), self._engine.mask)
 
     async def tools(self, toolset: Toolset | str) -> list[ToolSpec]:
+        """What a toolset offers, as the model is told."""
         return [tool.spec for tool in await self._toolset(toolset).tools()]
 
     def _toolset(self, given: Toolset | str) -> Toolset:
         return self._engine.catalog.toolsets.find(given).toolset if isinstance(given, str) else given
 
     def toolkit_from_file(self, path: str | PathLike[str]) -> Toolset:
-        """From a config outside the tools folder."""
+        """A toolkit for an agent's `tools`, from a config outside the tools folder."""
         file = read_tool_file(absolute(Path(path)))
         self.settings.note_read(file.path)
         return self._engine.catalog.toolsets.from_file(file)

@@ -180,6 +180,7 @@ class _Closing(_Blocking):
                 self._bridge.close()
 
     def close(self) -> None:
+        """Close it, as leaving `with` does."""
         self.__exit__(None, None, None)
 
 

@@ -92,6 +92,7 @@ class Task:
         return await self._link.steps(self.id)
 
     async def stop(self) -> None:
+        """Finish it as `stopped`. Text that had streamed is kept."""
         await self._link.stop(self.id)
 
 
@@ -146,7 +147,7 @@ class Session:
         return await self.task(tasks[-1].id).result(on_approval=on_approval) if tasks else None
 
     async def stop(self) -> None:
-        """Finish every running, waiting and queued task as `stopped`."""
+        """Finish every running, waiting and queued task as `stopped`. Text that had streamed is kept."""
         await self._link.stop(None)
 
     async def edit(self, content: ContentInput, task_id: str | None = None) -> Task:
@@ -166,7 +167,7 @@ class Session:
         await self._link.clear()
 
     async def update(self, agent: Agent | str | None = None, **changes: Any) -> None:
-        """Change the agent, or any of its fields (`model=`, `tools=`, ...), for the tasks sent from now on."""
+        """Change the agent, or any of its fields (`model=`, `tools=`, ...), for later tasks. The history stays."""
         await self._link.update(agent, changes)
 
     async def approve(
@@ -199,6 +200,7 @@ class Session:
         await self._link.submit(call_id, result, is_error, state)
 
     def task(self, task_id: str) -> Task:
+        """One of its tasks, by id."""
         return Task(self._link, task_id)
 
     async def tasks(self) -> list[TaskInfo]:
@@ -234,6 +236,7 @@ class Session:
         return await self._link.state()
 
     async def info(self) -> SessionInfo:
+        """Its title, agent, status and usage."""
         return await self._link.info()
 
     async def usage(self) -> Usage:
@@ -241,6 +244,7 @@ class Session:
         return (await self.info()).usage
 
     async def rename(self, title: str) -> None:
+        """Give it a title."""
         await self._link.rename(title)
 
     async def export(self) -> JsonObject:

@@ -65,6 +65,7 @@ class AlgaClient(Callbacks):
 
     @property
     def server_url(self) -> str:
+        """The address that it was given."""
         return self.transport.url
 
     def on_err(self, handler: ErrHandler) -> None:
@@ -80,119 +81,155 @@ class AlgaClient(Callbacks):
         await self._stream.wait()
 
     async def disconnect(self) -> None:
+        """Stop the stream, and close every connection."""
         await self._stream.stop()
         await self.transport.close()
 
     async def send_message(self, chat_id: str, text: str, mentions: list[str] | None = None) -> m.SendMessageResponse:
+        """Post in a chat."""
         return await self.send_message_with_key(chat_id, text, mentions)
 
     async def send_message_with_key(
         self, chat_id: str, text: str, mentions: list[str] | None = None, idempotency_key: str = ""
     ) -> m.SendMessageResponse:
+        """The same, under an idempotency key of your own."""
         fields = {"text": text, "mentions": mentions} if mentions else {"text": text}
         return _as(m.SendMessageResponse, await self._send(chat_id, "text", fields, idempotency_key))
 
     async def send_command(self, chat_id: str, command: InvestigationCommand) -> m.CommandResponse:
+        """Carry out an op in a chat."""
         return await self.send_command_with_key(chat_id, command)
 
     async def send_command_with_key(
         self, chat_id: str, command: InvestigationCommand, idempotency_key: str = ""
     ) -> m.CommandResponse:
+        """The same, under an idempotency key of your own."""
         fields = {"command": command.model_dump(mode="json", exclude_none=True)}
         return _as(m.CommandResponse, await self._send(chat_id, "inv_tool", fields, idempotency_key))
 
     async def edit_message(self, message_id: str, chat_id: str, text: str) -> None:
+        """Replace the text of one of its own messages."""
         await self._write("PUT", f"/messages/{step(message_id)}", {"chat_id": chat_id, "kind": "text", "text": text})
 
     async def delete_message(self, message_id: str, chat_id: str) -> None:
+        """Delete one of its own messages."""
         await self._write("DELETE", f"/messages/{step(message_id)}", {"chat_id": chat_id})
 
     async def send_draft(self, chat_id: str, draft_id: str, text: str) -> None:
+        """Show a message while it is being written."""
         await self._write("POST", "/drafts", {"chat_id": chat_id, "draft_id": draft_id, "text": text})
 
     async def send_typing(self, chat_id: str, active: bool = True) -> None:
+        """Show that it is at work."""
         await self._write("POST", "/typing", {"chat_id": chat_id, "active": active})
 
     async def send_heartbeat(self) -> None:
+        """A connected client sends these by itself."""
         await self._write("POST", "/heartbeat")
 
     async def list_alerts(self, params: Query = None) -> list[m.Alert]:
+        """`params` are the route's query."""
         return await self._list(m.Alert, "/alerts", params)
 
     async def get_alert(self, fingerprint: str) -> m.Alert:
+        """One alert, by its fingerprint."""
         return _as(m.Alert, await self._get(f"/alerts/{step(fingerprint)}"))
 
     async def resolve_alert(self, fingerprint: str) -> None:
+        """As the op of that name, outside any chat."""
         await self._write("POST", f"/alerts/{step(fingerprint)}/resolve")
 
     async def reopen_alert(self, fingerprint: str) -> None:
+        """As the op of that name, outside any chat."""
         await self._write("POST", f"/alerts/{step(fingerprint)}/reopen")
 
     async def get_incident(self, incident_number: int) -> m.IncidentContext:
+        """An incident with its roles."""
         return _as(m.IncidentContext, await self._get(f"/incidents/{step(incident_number)}"))
 
     async def get_incident_timeline(self, incident_number: int) -> list[JsonObject]:
+        """What has happened in an incident."""
         return items_of(await self._get(f"/incidents/{step(incident_number)}/timeline"))
 
     async def add_incident_timeline(self, incident_number: int, message: str, event_type: str = "agent_note") -> None:
+        """Add an entry to it."""
         entry = {"message": message, "event_type": event_type}
         await self._write("POST", f"/incidents/{step(incident_number)}/timeline", entry)
 
     async def update_incident_summary(self, incident_number: int, summary: str) -> m.Incident:
+        """Replace an incident's summary."""
         return _as(m.Incident, await self._write("PATCH", f"/incidents/{step(incident_number)}", {"summary": summary}))
 
     async def send_incident_summary(self, incident_number: int, text: str) -> None:
+        """Answer `on_summarize_incident`."""
         await self._send(coordination_chat(incident_number), "incident_summary", {"text": text})
 
     async def list_incident_tasks(self, incident_number: int, params: Query = None) -> list[m.CoordinationTask]:
+        """`params` are the route's query."""
         return await self._list(m.CoordinationTask, f"/incidents/{step(incident_number)}/tasks", params)
 
     async def list_knowledge(self, params: Query = None) -> m.KnowledgeListResponse:
+        """`q` in `params` searches the notes."""
         return _as(m.KnowledgeListResponse, await self._get("/knowledge", params))
 
     async def get_knowledge(self, id: str) -> m.KnowledgeNote:
+        """One note."""
         return _as(m.KnowledgeNote, await self._get(f"/knowledge/{step(id)}"))
 
     async def create_knowledge(self, params: JsonObject) -> m.KnowledgeNote:
+        """`params` are the note's fields."""
         return _as(m.KnowledgeNote, await self._write("POST", "/knowledge", params))
 
     async def list_memories(self, params: Query = None) -> m.MemoryListResponse:
+        """`q` in `params` searches them."""
         return _as(m.MemoryListResponse, await self._get("/memories", params))
 
     async def get_memory(self, id: str) -> m.Memory:
+        """One memory."""
         return _as(m.Memory, await self._get(f"/memories/{step(id)}"))
 
     async def create_memory(self, params: JsonObject) -> m.Memory:
+        """`params` are the memory's fields."""
         return _as(m.Memory, await self._write("POST", "/memories", params))
 
     async def delete_memory(self, id: str) -> None:
+        """Delete one of its own memories."""
         await self._write("DELETE", f"/memories/{step(id)}")
 
     async def list_peer_asks(self, params: Query = None) -> m.PeerAskListResponse:
+        """Questions that it has asked or been asked."""
         return _as(m.PeerAskListResponse, await self._get("/peer-ask", params))
 
     async def get_peer_ask(self, id: str) -> m.PeerAsk:
+        """One question."""
         return _as(m.PeerAsk, await self._get(f"/peer-ask/{step(id)}"))
 
     async def create_peer_ask(self, params: JsonObject) -> m.PeerAsk:
+        """Ask another agent. The answer comes to `on_peer_reply`."""
         return _as(m.PeerAsk, await self._write("POST", "/peer-ask", params))
 
     async def reply_peer_ask(self, id: str, reply: str) -> m.PeerAsk:
+        """Answer a question."""
         return _as(m.PeerAsk, await self._write("POST", f"/peer-ask/{step(id)}/reply", {"reply": reply}))
 
     async def cancel_peer_ask(self, id: str) -> None:
+        """Withdraw a question."""
         await self._write("POST", f"/peer-ask/{step(id)}/cancel")
 
     async def list_services(self, params: Query = None) -> m.ServiceListResponse:
+        """The service directory."""
         return _as(m.ServiceListResponse, await self._get("/services", params))
 
     async def who_is_on_call(self) -> list[m.OnCallEntry]:
+        """The person of each rotation, now."""
         return await self._list(m.OnCallEntry, "/on-call/current")
 
     async def get_playbooks(self, alert_fingerprint: str) -> list[m.Playbook]:
+        """Those that fit an alert."""
         return await self._list(m.Playbook, "/playbooks", {"alert_fingerprint": alert_fingerprint})
 
     async def get_secret(self, secret_id: str) -> m.SecretValue:
+        """A secret that the agent is listed for."""
         return _as(m.SecretValue, await self._get(f"/secrets/{step(secret_id)}"))
 
     async def _get(self, path: str, query: Query = None) -> Any:

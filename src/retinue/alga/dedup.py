@@ -14,9 +14,11 @@ class MessageDedup:
 
     @property
     def size(self) -> int:
+        """How many ids it holds."""
         return len(self._expiries)
 
     async def is_duplicate(self, message_id: str) -> bool:
+        """Whether it has seen this id, which it now has."""
         now = monotonic()
         while self._expiries and next(iter(self._expiries.values())) < now:
             self._expiries.popitem(last=False)
@@ -27,4 +29,5 @@ class MessageDedup:
         return was_seen
 
     async def clear(self) -> None:
+        """Forget them all."""
         self._expiries.clear()

@@ -11,6 +11,8 @@ LONGEST_RETRY_AFTER = 600.0
 
 
 class AlgaError(RetinueError):
+    """The root of the SDK's errors."""
+
     may_have_arrived = False
     """Whether the server may have carried out the request in spite of this error."""
 
@@ -40,30 +42,38 @@ class AlgaAuthError(_Refusal):
 
 
 class AlgaAPIError(_Refusal):
+    """Any refusal but 401 and 403, that of an op too."""
+
     def __init__(self, status_code: int, message: str = "", retry_after: timedelta = timedelta(0)) -> None:
         super().__init__(status_code, message)
         self.retry_after = retry_after
         self.may_have_arrived = status_code >= 500
 
     def is_retryable(self) -> bool:
+        """Whether the status is one that may pass."""
         return self.status_code in (429, 500, 502, 503, 504)
 
 
 class AlgaConnectionError(AlgaError):
+    """The server could not be reached, or its answer was lost."""
+
     def __init__(self, message: str = "", *, may_have_arrived: bool = True) -> None:
         super().__init__(message)
         self.message = message
         self.may_have_arrived = may_have_arrived
 
     def is_retryable(self) -> bool:
+        """Always true."""
         return True
 
 
 def is_auth_error(err: object) -> bool:
+    """Whether it is an `AlgaAuthError`."""
     return isinstance(err, AlgaAuthError)
 
 
 def is_retryable_error(err: object) -> bool:
+    """Whether it is one of the SDK's errors, and may pass."""
     return isinstance(err, AlgaAPIError | AlgaConnectionError) and err.is_retryable()
 
 

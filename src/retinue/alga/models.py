@@ -31,6 +31,8 @@ class _Stored(_Dated):
 
 
 class AlertEvent(Shape):
+    """An entry in an alert's history."""
+
     type: str = ""
     timestamp: str = ""
     source: str = ""
@@ -40,6 +42,8 @@ class AlertEvent(Shape):
 
 
 class DeliveryTarget(Shape):
+    """Where an alert was posted."""
+
     provider: str = ""
     channel: str = ""
     channel_name: str = ""
@@ -47,6 +51,8 @@ class DeliveryTarget(Shape):
 
 
 class Alert(_Dated):
+    """One alert, from its firing to its resolution."""
+
     fingerprint: str = ""
     alert_number: int = 0
     status: str = ""
@@ -63,6 +69,8 @@ class Alert(_Dated):
 
 
 class Incident(_Stored):
+    """An incident as it stands."""
+
     incident_number: int = 0
     title: str = ""
     description: str = ""
@@ -82,6 +90,8 @@ class Incident(_Stored):
 
 
 class IncidentRole(Shape):
+    """Who holds one of an incident's roles."""
+
     role_type: str = ""
     assignee_type: str = ""
     agent_token_id: str = ""
@@ -92,6 +102,8 @@ class IncidentRole(Shape):
 
 
 class IncidentContext(Shape):
+    """An incident with its roles."""
+
     incident: Incident = Incident()
     roles: list[IncidentRole] = []
 
@@ -108,6 +120,8 @@ class _Task(Shape):
 
 
 class CoordinationTask(_Task):
+    """A piece of an incident's work."""
+
     id: str = ""
     status: str = ""
     result: JsonObject | None = None
@@ -122,6 +136,8 @@ class CoordinationTask(_Task):
 
 
 class KnowledgeNote(_Stored):
+    """A note that agents and operators share."""
+
     kind: str = ""
     title: str = ""
     body_markdown: str = ""
@@ -136,6 +152,8 @@ class KnowledgeNote(_Stored):
 
 
 class Memory(_Stored):
+    """Something that an agent has learnt."""
+
     content: str = ""
     memory_type: str = ""
     investigation_id: str = ""
@@ -164,6 +182,8 @@ class _Question(Shape):
 
 
 class PeerAsk(_Question):
+    """One agent's question to another, with any reply."""
+
     id: str = ""
     to_agent_id: str = ""
     to_agent_type: str = ""
@@ -175,6 +195,8 @@ class PeerAsk(_Question):
 
 
 class Service(_Stored):
+    """An entry of the service directory."""
+
     name: str = ""
     display_name: str = ""
     description: str = ""
@@ -185,6 +207,8 @@ class Service(_Stored):
 
 
 class OnCallEntry(Shape):
+    """Who is on call in one rotation."""
+
     schedule_id: str = ""
     schedule_name: str = ""
     user_id: str = ""
@@ -192,6 +216,8 @@ class OnCallEntry(Shape):
 
 
 class SecretValue(Shape):
+    """A secret that the agent may read."""
+
     secret_id: str = ""
     name: str = ""
     value: str = Field("", repr=False)
@@ -199,6 +225,8 @@ class SecretValue(Shape):
 
 
 class PlaybookStep(Shape):
+    """One step of a playbook."""
+
     id: str = ""
     step_number: int = 0
     title: str = ""
@@ -208,6 +236,8 @@ class PlaybookStep(Shape):
 
 
 class Playbook(_Stored):
+    """What to do about certain alerts."""
+
     title: str = ""
     kind: str = ""
     summary: str = ""
@@ -219,6 +249,8 @@ class Playbook(_Stored):
 
 
 class Capability(Shape):
+    """Something that an agent's token may do."""
+
     id: str = ""
     name: str = ""
     description: str = ""
@@ -229,35 +261,49 @@ class _Page(Shape):
 
 
 class AlertListResponse(_Page):
+    """A page of alerts."""
+
     items: list[Alert] = []
     alerts: list[Alert] = []
 
 
 class KnowledgeListResponse(_Page):
+    """A page of notes."""
+
     items: list[KnowledgeNote] = []
     notes: list[KnowledgeNote] = []
 
 
 class MemoryListResponse(_Page):
+    """A page of memories."""
+
     items: list[Memory] = []
     memories: list[Memory] = []
 
 
 class PeerAskListResponse(_Page):
+    """A page of questions."""
+
     items: list[PeerAsk] = []
     asks: list[PeerAsk] = []
 
 
 class ServiceListResponse(_Page):
+    """A page of services."""
+
     items: list[Service] = []
 
 
 class SendMessageResponse(Shape):
+    """The receipt for a message."""
+
     status: str = ""
     message_id: str = ""
 
 
 class CommandResponse(Shape):
+    """The receipt for a command."""
+
     ok: bool = False
     op: str = ""
     chat_id: str = ""
@@ -267,6 +313,8 @@ class CommandResponse(Shape):
 
 
 class ConnectedEvent(Shape):
+    """The stream has opened."""
+
     client_id: str = ""
     agent_id: str = ""
     server: str = ""
@@ -276,6 +324,8 @@ class ConnectedEvent(Shape):
 
 
 class MessageEvent(Shape):
+    """New work, a reminder, or someone's post."""
+
     type: str = ""
     message_id: str = ""
     chat_id: str = ""
@@ -297,12 +347,16 @@ class MessageEvent(Shape):
 
 
 class TypingEvent(Shape):
+    """Someone else is typing in a chat."""
+
     type: str = ""
     chat_id: str = ""
     active: bool = False
 
 
 class InvestigationSignalEvent(Shape):
+    """An investigation has been resumed, or is no longer this agent's."""
+
     investigation_id: str = ""
     alert_investigation_id: str = ""
     chat_id: str = ""
@@ -312,11 +366,15 @@ class InvestigationSignalEvent(Shape):
 
 
 class PeerAskEvent(_Question):
+    """Another agent has a question."""
+
     type: str = ""
     ask_id: str = ""
 
 
 class PeerReplyEvent(Shape):
+    """A question has been answered."""
+
     type: str = ""
     ask_id: str = ""
     investigation_id: str = ""
@@ -327,6 +385,8 @@ class PeerReplyEvent(Shape):
 
 
 class PeerFindingEvent(Shape):
+    """Another agent has recorded an outcome."""
+
     type: str = ""
     investigation_id: str = ""
     peer_agent_id: str = ""
@@ -337,29 +397,39 @@ class PeerFindingEvent(Shape):
 
 
 class CoordinationTaskEvent(_Task):
+    """An incident's task has been given to this agent."""
+
     investigation_id: str = ""
     type: str = ""
     chat_id: str = ""
 
 
 class SummarizeIncidentEvent(Shape):
+    """An operator asks for a summary."""
+
     incident_number: int = 0
     chat_id: str = ""
     incident: JsonObject | None = None
 
 
 class AlertAutoResolvedEvent(Shape):
+    """Someone else has resolved one of its alerts."""
+
     investigation_id: str = ""
     fingerprint: str = ""
     alert_name: str = ""
 
 
 class IncidentCommsStaleEvent(Shape):
+    """A report has had no status update."""
+
     incident_number: int = 0
     trigger: str = ""
     reason: str = ""
 
 
 class AgentPresenceEvent(Shape):
+    """An agent has come online or gone. No callback takes it."""
+
     agent_id: str = ""
     online: bool = False

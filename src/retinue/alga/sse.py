@@ -19,6 +19,7 @@ __all__ = ["Callbacks", "ErrHandler", "EventHandler", "SSEClient", "parse_retry_
 
 logger = logging.getLogger("retinue")
 EventHandler = Callable[..., Any]
+"""A callback: a function or a coroutine function."""
 ErrHandler = Callable[[Exception], object]
 _PRIVATE = "\N{LOCK}"  # starts a post that operators keep among themselves
 
@@ -100,6 +101,7 @@ class SSEClient(Callbacks):
         self._on_error = handler
 
     async def start(self) -> None:
+        """Keep the stream open in the background, and send heartbeats."""
         if self._running is None or self._running.done():
             self._running = asyncio.create_task(self._run())
 

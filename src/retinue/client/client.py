@@ -49,7 +49,8 @@ _SERVICE_SECONDS = 300  # what a server allows its audio services, and more than
 
 
 class Client:
-    """Use it as `async with Client(url, token=...) as client`. The token defaults to `RETINUE_TOKEN`."""
+    """Talks to a server. Use it as `async with Client(url, token=...) as client`; `token` defaults to
+    `RETINUE_TOKEN`."""
 
     def __init__(
         self,
@@ -99,7 +100,10 @@ class Client:
         functions: Sequence[Any] = (),
         **changes: Any,
     ) -> RemoteSession:
-        """`changes` replace the agent's fields for this session. `functions` run a named agent's client tools."""
+        """`changes` replace the agent's fields for this session. `functions` run a named agent's client tools.
+
+        Without `version`, each task gets a named agent's latest.
+        """
         link = await RemoteLink.create(self._staff, agent, changes, functions, version=version, title=title)
         return RemoteSession(link)
 
@@ -173,14 +177,15 @@ class Client:
         await link.decide(call.call_id, Decision(decision) if isinstance(decision, bool) else decision)
 
     async def agents(self) -> list[AgentInfo]:
-        """Those of the operator's files, and the latest version of each saved one."""
+        """The agents of the operator's files, and the latest version of each saved one."""
         return await self._connection.items(AgentInfo, "/api/agents")
 
     async def agent(self, name: str, version: int | None = None) -> AgentInfo:
+        """One agent, in its latest version unless you name another. Its secrets read `***`."""
         return await self._connection.get(AgentInfo, _agent_path(name), version=version)
 
     async def agent_versions(self, name: str) -> list[AgentInfo]:
-        """Newest first."""
+        """Each version of a saved agent, newest first."""
         return await self._connection.items(AgentInfo, f"{_agent_path(name)}/versions")
 
     async def create_agent(self, agent: Definition) -> AgentInfo:
@@ -196,17 +201,19 @@ class Client:
         return converted(await self._connection.json("PUT", _agent_path(definition["name"]), definition), AgentInfo)
 
     async def delete_agent(self, name: str) -> None:
-        """With all its versions."""
+        """Delete a saved agent, with all its versions."""
         await self._connection.json("DELETE", _agent_path(name))
 
     async def version(self) -> str:
-        """The server's."""
+        """The server's version."""
         return (await self._connection.get(Health, "/health")).version
 
     async def me(self) -> Identity:
+        """The token's user and scopes."""
         return await self._connection.get(Identity, "/api/me")
 
     async def models(self) -> ModelListing:
+        """Those that the server's providers offer."""
         found = converted(await self._connection.json("GET", "/api/models", slowness=_SERVICE_SECONDS), ModelList)
         return ModelListing(found.items, found.errors)
 
@@ -216,6 +223,7 @@ class Client:
         return converted(answer, Page[ToolsetInfo]).items
 
     async def skills(self) -> list[SkillInfo]:
+        """The server's skills."""
         return await self._connection.items(SkillInfo, "/api/skills")
 
     async def usage(
@@ -233,9 +241,11 @@ class Client:
         return converted(await self._post_file("/api/files", file, name), FileInfo)
 
     async def files(self) -> list[FileInfo]:
+        """The user's uploads."""
         return await self._connection.items(FileInfo, "/api/files")
 
     async def download(self, file_id: str) -> bytes:
+        """The bytes of an upload."""
         return await self._connection.send(Request("GET", f"/api/files/{segment(file_id)}/content"))
 
     async def delete_file(self, file_id: str) -> None:
@@ -247,6 +257,7 @@ class Client:
         return await self._connection.items(ConnectorInfo, "/api/connectors")
 
     async def repositories(self, connector: str) -> list[Repository]:
+        """Those of the connector's own user."""
         return await self._connection.items(Repository, f"/api/connectors/{segment(connector)}/repositories")
 
     async def tree(self, connector: str, repository: str, path: str = "", *, ref: str | None = None) -> list[TreeEntry]:

@@ -224,6 +224,7 @@ class RemoteSession(Session):
         self._remote = link
 
     async def branch(self, task_id: str | None = None) -> "RemoteSession":
+        """As in `Session`."""
         return RemoteSession(await self._remote.branch(task_id))
 
     async def settings(self) -> SessionSettings:
@@ -235,4 +236,5 @@ class RemoteSession(Session):
         await self._remote.connection.json("PUT", f"{self._remote.path}/shares", {"users": users})
 
     async def shared_with(self) -> list[str]:
+        """The users that it is shared with."""
         return (await self._remote.connection.get(Shares, f"{self._remote.path}/shares")).users

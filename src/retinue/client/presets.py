@@ -9,6 +9,8 @@ from retinue.core.jsontext import JsonObject
 
 @dataclass(frozen=True)
 class Preset:
+    """What `Client.set_presets` adds to each agent that the client gives a session."""
+
     instructions: str = ""
     """They follow the agent's own."""
     _: KW_ONLY

@@ -36,8 +36,11 @@ _TOP_LINES = 5
 
 class BudgetKeys(Section):
     tokens: int | None = Field(default=None, ge=1)
+    """Input and output."""
     dollars: float | None = Field(default=None, gt=0)
+    """It needs the model's price."""
     seconds: Seconds | None = None
+    """Time at work, without waits."""
 
 
 class FrontMatter(Section):
@@ -50,12 +53,16 @@ class FrontMatter(Section):
     }
 
     name: str | None = None
+    """Unset, the file's, without `.agent.md`. The one called `default` is used when no agent is named."""
     model: str | None = None
+    """`provider/model`, or a bare name. Unset, `default_model`."""
     instructions: str = ""
+    """The prompt, if none follows the front matter."""
     description: str = ""
     welcome_message: str = ""
     conversation_starters: list[str] = []
     tools: list[str] = []
+    """Toolsets, or tools in them. See docs/toolsets.md."""
     lazy_tools_mode: bool | None = None
     agents: list[str] = []
     agents_tool: str | None = None
@@ -82,8 +89,10 @@ class FrontMatter(Section):
     extra_body: dict[str, Any] = {}
     fallback_models: list[str] = []
     output_type: dict[str, Any] | None = None
+    """A JSON Schema that the answer must fit. `retinue run` then prints JSON."""
     output_retries: int | None = Field(default=None, ge=0)
     on_call: OnCall | None = None
+    """On a server, it takes alerts. `true` takes every default. See docs/alerts.md#put-an-agent-on-call."""
 
     @field_validator("on_call", mode="before")
     @classmethod

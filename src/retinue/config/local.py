@@ -11,10 +11,11 @@ class LocalModelSettings(Section):
     model: str = Field(default=DEFAULT_LOCAL_MODEL, min_length=1)
     """A GGUF file's path, or a Hugging Face name: `owner/repo`, `owner/repo:QUANT` or `owner/repo/file.gguf`."""
     context_size: int = Field(default=8192, ge=256, le=2**24)
-    """In tokens. Memory grows with it."""
+    """Tokens for the conversation and the reply together. Memory grows with it."""
     threads: int | None = Field(default=None, ge=1, le=512)
-    """None lets llama.cpp choose."""
+    """CPU threads. Unset, llama.cpp chooses."""
     gpu_layers: int | None = Field(default=None, ge=0, le=10_000)
-    """How many layers go on the GPU. None means as many as fit."""
+    """How many layers go on the GPU. Unset, as many as fit. For CUDA, ROCm or Vulkan, install that build of
+    xllamacpp."""
     chat_template_file: str | None = None
-    """A Jinja template to use in place of the one in the model's file."""
+    """A Jinja template, for a model whose own drops tools."""

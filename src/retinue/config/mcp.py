@@ -1,4 +1,4 @@
-"""One MCP server's entry, whichever file it is in. docs/mcp.md describes each key."""
+"""One MCP server's entry, whichever file it is in."""
 # ruff: noqa: RUF012 - pydantic copies mutable defaults
 
 import re
@@ -23,19 +23,28 @@ class ToolRules(Section):
     """What the operator says about tools, in place of the server's annotations."""
 
     approval: Literal["allow", "ask"] | None = None
+    """Whether calls wait for a person. Unset, those that aren't marked read-only do."""
     idempotent: bool | None = None
+    """Whether a call that was cut off may run again. Unset, those that are marked read-only may."""
 
 
 class OAuthSettings(Section):
     aliases: ClassVar = {"scope": "scopes"}
 
     grant: Literal["authorization_code", "client_credentials"] = "authorization_code"
+    """`client_credentials` is for a service, with no login. It needs `client_id`, `client_secret` and `issuer`."""
     client_id: str | None = None
+    """A client that you registered. Without one, Retinue registers itself."""
     client_secret: str | None = Field(default=None, repr=False)
+    """That client's."""
     issuer: str | None = None
+    """In place of the one that the server names."""
     resource: str | None = None
+    """In place of the one that the server names."""
     scopes: list[str] | None = None
+    """In place of those that the server suggests."""
     callback_port: int | None = Field(default=None, ge=1, le=65535)
+    """Fixes the redirect address as `http://127.0.0.1:PORT/callback`. Forward this port to log in over SSH."""
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
@@ -58,19 +67,36 @@ class McpSettings(ToolRules):
     }
 
     type: Literal["stdio", "local", "sse", "http", "streamable_http"] | None = None
+    """`sse` goes straight to SSE. The others change nothing."""
     command: str | None = None
+    """Start the server, and talk over stdio. It wins over `url`."""
     args: list[str] = Field(default=[], repr=False)
+    """The command's."""
     env: dict[str, str] = Field(default={}, repr=False)
+    """Its variables. Of Retinue's own it gets only `PATH`, `HOME`, `USER`, `LOGNAME`, `SHELL`, `TERM`, `TMPDIR`, `TZ`,
+    `LANG`, `LC_ALL`, `LC_CTYPE`, those that name certificate authorities (`SSL_CERT_FILE`, `SSL_CERT_DIR`,
+    `REQUESTS_CA_BUNDLE`, `CURL_CA_BUNDLE`, `NODE_EXTRA_CA_CERTS`) and, on Windows, the system's. Pass a proxy variable
+    on yourself."""
     env_file: AbsolutePath | None = None
+    """More of them. `env` wins."""
     cwd: AbsolutePath = Path()
+    """Where the command runs."""
     url: str | None = Field(default=None, repr=False)
+    """Use streamable HTTP, or SSE if the address refuses that."""
     headers: dict[str, str] = Field(default={}, repr=False)
+    """Sent with every request."""
     oauth: OAuthSettings | None = None
+    """Few servers need it. See docs/mcp.md#logging-in."""
     timeout: Seconds | None = None
+    """Seconds for connecting, and for each request. Unset, `mcp_timeout`. `tool_timeout` applies as well."""
     selected_tools: list[str] = []
+    """Names or patterns. An empty selection is all."""
     excluded_tools: list[str] = []
+    """Names or patterns. Exclusion wins."""
     overrides: dict[str, ToolRules] = {}
+    """By a tool's name or a pattern. A name beats a pattern, and a later pattern an earlier one."""
     disabled: bool = False
+    """Leave the server out."""
 
     @field_validator("url")
     @classmethod

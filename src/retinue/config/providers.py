@@ -1,4 +1,4 @@
-"""The settings of one model provider. docs/models.md describes each key."""
+"""The settings of one model provider."""
 
 from datetime import date
 from fnmatch import fnmatchcase
@@ -29,63 +29,90 @@ class _Settings(BaseModel):
 
 class FilterCondition(_Settings):
     field: str
-    """A dotted path into the provider's record of a model."""
+    """A dotted path into the provider's record of a model. A model without that field is dropped."""
     contains: str | None = None
+    """Text that it must have, in this letter case."""
     excludes: str | None = None
+    """Text that it must not have."""
     equals: Any = None
+    """The value that it must be."""
 
 
 class ModelFilter(_Settings):
     conditions: list[FilterCondition] = []
+    """All must hold."""
     endpoint: str = "/models"
+    """The route that lists the models."""
 
 
 class ModelSettings(_Settings):
-    """What one model needs. Where a value is None, it is chosen from the model's name and its host."""
+    """What one model needs."""
 
     context_window: int | None = Field(default=None, ge=1)
+    """In tokens. A prompt that is certain to be longer is refused, not sent."""
     max_tokens: int | None = Field(default=None, ge=1)
-    """The limit on a reply, for agents that set none."""
+    """The limit on a reply, for agents that set none. Unset, there is none, except that `anthropic` gets 32,000 with
+    Claude 4 and later, and else 4,096."""
     max_tokens_param: Literal["max_tokens", "max_completion_tokens"] | None = None
+    """The limit's name in chat completions. Unset, `max_completion_tokens` for OpenAI, Azure and their reasoning
+    models."""
     drop_params: list[str] = []
-    """Fields of the request that this model refuses."""
+    """Fields of the request to leave out, such as `temperature` or `stream_options`."""
     extra_body: dict[str, JsonValue] = {}
+    """Fields of the request to add or replace. The agent's own `extra_body` wins, and `null` removes a field."""
     structured_output: bool = False
-    """Have the provider enforce an agent's `output_type`."""
+    """Have the provider enforce the shape of `output_type`. Bounds and patterns are still checked by Retinue."""
     images: bool = True
-    """False sends a note in place of each image."""
+    """`false` sends a note in place of each image."""
     prompt_caching: bool = True
-    """False leaves out Anthropic's cache breakpoints."""
+    """`false` leaves out Anthropic's cache breakpoints."""
     call_ids: Literal["standard", "short"] | None = None
-    """`short` is nine letters and digits, as Mistral's models want."""
+    """`short` is nine letters and digits. Unset, Mistral's models get those."""
     thinking: Literal["adaptive", "budget"] | None = None
-    """How `reasoning_effort` is put to an Anthropic model."""
+    """How `reasoning_effort` is put to an `anthropic` model. Unset, `adaptive` from Claude 4.6."""
     think_tags: Literal["leading", "implied", "none"] = "leading"
-    """`implied` is for chat templates that write the opening tag themselves."""
+    """A `<think>`, `<thinking>` or `<thought>` block that opens the answer is reasoning. `implied` is for templates
+    that write the opening tag. `none` leaves the text alone."""
     send_reasoning: Literal["reasoning_content", "reasoning", "none"] | None = None
-    """The field in which an OpenAI-type model gets its earlier reasoning back."""
+    """The field in which an `openai` model gets its earlier reasoning back. Unset, `reasoning_content` if the model
+    used that."""
 
 
 class ProviderSettings(_Settings):
     type: Literal["openai", "anthropic", "local", "demo"] = "openai"
+    """The protocol; or a model on this machine, or the scripted demo."""
     api_base: str | None = Field(default=None, repr=False)
+    """Unset, the vendor's. A bare host gets `/v1`, and a pasted route such as `/chat/completions` is taken off."""
     api_key: str | None = Field(default=None, repr=False)
+    """Printable ASCII. A line break in it is an error."""
     model_ids: list[str] = []
+    """The models to list, without asking. See docs/models.md#listing-models."""
     model_filter: ModelFilter | None = None
+    """Which of the provider's models to list."""
     models: dict[str, ModelSettings] = {}
-    """By a model's name or a `*` pattern."""
+    """By a model's name or a `*` pattern. All that match apply, and the more specific one wins."""
     headers: dict[str, _Text] = Field(default={}, repr=False)
+    """Sent with every request. One replaces Retinue's own of that name."""
     query: dict[str, _Text] = Field(default={}, repr=False)
+    """Sent with every request."""
     proxy: str | None = Field(default=None, repr=False)
-    """A proxy's URL, or `none` to pass over the proxy variables."""
+    """An `http://` or `https://` URL, with a login if needed, or `none`. Unset, the proxy variables."""
     ca_bundle: str | None = None
+    """A PEM file of authorities to trust besides the system's."""
     max_retries: int = Field(default=3, ge=0, le=100)
+    """Retries of one request, before any fallback model."""
     retry_wait: _Wait = 0.5
+    """Seconds before the first retry. It doubles each time, and `Retry-After` replaces it."""
     max_retry_wait: _Wait = 60
+    """A provider that asks for a longer wait is not retried."""
     connect_timeout: _Timeout = 15
+    """Seconds to connect."""
     first_output_timeout: _Timeout = 600
+    """Seconds until the first output. It also covers Claude's hidden thinking."""
     stall_timeout: _Timeout = 180
+    """Seconds between two pieces of output. Keep-alives don't count."""
     local: LocalModelSettings | None = None
+    """For `type: local`. See docs/local-model.md."""
 
     def for_model(self, model_id: str) -> ModelSettings:
         """Every matching entry of `models` applies, and the more specific one wins."""

@@ -27,14 +27,23 @@ class Section(BaseModel):
 
 class ServerSettings(Section):
     host: str = "127.0.0.1"
+    """The address to listen on."""
     role: Role = "all"
+    """In a cluster, `api` only answers requests, and `worker` only runs tasks and answers the probes."""
     port: int = Field(default=8000, ge=0, le=65535)
+    """0 takes a free one."""
     allowed_urls: list[str] = []
+    """Private addresses that callers and models may name. See docs/security.md#what-a-caller-can-name."""
     allowed_hosts: list[str] = []
+    """Other names that it answers to, such as `*.lan.example`."""
     public_url: str | None = None
+    """The address that people use. It is the base of every link, and may have a path."""
     tasks_per_user: int = Field(default=2000, ge=1)
+    """Unfinished tasks at once, on each node."""
     heartbeat: Seconds = 15.0
+    """Seconds between a stream's heartbeats."""
     liteagent_prefix: str | None = None
+    """Also serve LiteAgent's routes under this path, such as `/api/v1`."""
 
     @field_validator("liteagent_prefix")
     @classmethod
@@ -65,48 +74,73 @@ class Price(Section):
     """Dollars for a million tokens. Cached tokens cost as much as `input` unless set."""
 
     input: float = Field(ge=0, allow_inf_nan=False)
+    """For a million tokens that are sent."""
     output: float = Field(ge=0, allow_inf_nan=False)
+    """For a million that are written."""
     cache_read: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+    """For a million that are read from the provider's cache."""
     cache_write: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+    """For a million that are written to it."""
 
 
 class PluginSettings(Section):
     agents_dir: AbsolutePath = Path("agents")
+    """Agent files, and agents in Python."""
     tools_dir: AbsolutePath = Path("tools")
+    """Functions, plugins, toolkits and their configs."""
     skills_dir: AbsolutePath = Path("skills")
+    """A folder for each skill."""
 
 
 class ConnectorSettings(Section):
     type: Literal["github", "forgejo"] = "github"
+    """`forgejo` is also for Gitea."""
     token: str = Field(repr=False)
+    """It needs only to read."""
     base_url: str | None = None
+    """A Forgejo's address, or a GitHub Enterprise server's."""
 
 
 class TranscriptionSettings(Section):
     model: str = "whisper-1"
+    """As the endpoint names it."""
     base_url: str | None = None
+    """An OpenAI-compatible endpoint, with or without `/v1`."""
     api_key: str | None = Field(default=None, repr=False)
+    """Its key."""
 
 
 class SpeechSettings(Section):
     model: str = "tts-1"
+    """As the endpoint names it."""
     voice: str = "alloy"
+    """For requests that name none."""
     response_format: str | None = None
+    """Such as `mp3` or `wav`."""
     speed: float | None = Field(default=None, gt=0)
+    """1 is the usual pace."""
     base_url: str | None = None
+    """An OpenAI-compatible endpoint, with or without `/v1`."""
     api_key: str | None = Field(default=None, repr=False)
+    """Its key."""
 
 
 class AudioSettings(Section):
     transcription: TranscriptionSettings | None = None
+    """Turns dictation on."""
     tts: SpeechSettings | None = None
+    """Turns reading aloud on."""
 
 
 class LoggingSettings(Section):
     target: str | None = None
+    """`stdout`, or a file, which logrotate may move. Unset, standard error."""
     level: Literal["DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL"] = "INFO"
+    """`DEBUG` adds a line for each request, without its query."""
     format: str = "%(asctime)s - %(name)s - %(levelname)s - %(message)s"
+    """As in Python's `logging`, or `json`."""
     date_format: str = "%Y-%m-%d %H:%M:%S"
+    """As in `strftime`."""
 
     @property
     def is_json(self) -> bool:
@@ -115,8 +149,11 @@ class LoggingSettings(Section):
 
 class TitleSettings(Section):
     enabled: bool = True
+    """Ask a model for each session's title."""
     provider: str | None = None
+    """In place of the session's own."""
     model: str | None = None
+    """In place of the session's own."""
 
     @model_validator(mode="before")
     @classmethod
@@ -126,9 +163,13 @@ class TitleSettings(Section):
 
 class TlsSettings(Section):
     ca_file: AbsolutePath | None = None
+    """The authority to trust, as PEM."""
     cert_file: AbsolutePath | None = None
+    """The client's certificate."""
     key_file: AbsolutePath | None = None
+    """Its key."""
     server_name: str | None = None
+    """The name to expect in the server's certificate."""
 
     @model_validator(mode="after")
     def _check_pair(self) -> Self:
@@ -139,12 +180,20 @@ class TlsSettings(Section):
 
 class TemporalSettings(Section):
     address: str
+    """`HOST:PORT`. Without this section, `RETINUE_TEMPORAL_ADDRESS`."""
     namespace: str = "default"
+    """It must exist."""
     api_key: str | None = Field(default=None, repr=False)
+    """A key turns TLS on."""
     tls: TlsSettings | bool | None = None
+    """`true`, `false`, or its files."""
     task_queue: str | None = None
+    """Set it on a copy of the database that shares a namespace with its original. Unset, a name that is kept in the
+    database."""
     lease: float = Field(default=10.0, ge=1, le=3600)
+    """Seconds of silence after which a node's sessions move."""
     sessions_per_node: int = Field(default=1000, ge=1)
+    """Sessions at work on one node. More wait their turn."""
 
     @field_validator("address")
     @classmethod
@@ -159,11 +208,17 @@ class S3Settings(Section):
     """What is left out comes from the `AWS_*` variables."""
 
     bucket: str = Field(pattern=r"^[\w.-]+$")
+    """Its name."""
     prefix: str | None = None
+    """A folder in it."""
     endpoint: str | None = None
+    """For a service other than Amazon's."""
     region: str | None = None
+    """The bucket's."""
     access_key_id: str | None = None
+    """With `secret_access_key`."""
     secret_access_key: str | None = Field(default=None, repr=False)
+    """With `access_key_id`."""
 
 
 class WorkspaceSettings(Section):
@@ -191,10 +246,18 @@ class MemorySettings(Section):
 
 class TracingSettings(Section):
     endpoint: str | None = None
+    """A collector that takes OTLP over HTTP, such as `http://collector:4318`."""
     project_name: str = "retinue"
+    """The service's name."""
     batch: bool = True
+    """`false` sends each span at once."""
     content: bool = False
+    """Add messages, arguments and results, up to 16,000 characters each."""
     sample: float = Field(default=1.0, ge=0, le=1)
+    """The share of tasks that are traced."""
     service_version: str | None = None
+    """Describes the service."""
     deployment_environment: str | None = None
+    """Describes the service."""
     headers: dict[str, str] = Field(default={}, repr=False)
+    """Sent to the collector."""

@@ -1,4 +1,4 @@
-"""Everything that `config.yaml` can say. docs/configuration.md describes each key."""
+"""Everything that `config.yaml` can say."""
 # ruff: noqa: RUF012 - pydantic copies mutable defaults
 
 import re
@@ -28,38 +28,69 @@ _SQLITE = "sqlite:///"
 
 class Settings(Section):
     providers: dict[str, ProviderSettings] = {}
+    """Model endpoints, by name. Without any, they come from docs/configuration.md#where-providers-come-from."""
     default_provider: str | None = None
+    """Where a model's name without `provider/` goes. Unset, the first usable one."""
     default_model: str | None = None
+    """The model of agents that name none. Unset, the provider's default."""
     prices: dict[str, sections.Price] = {}
+    """By a model's name or a `*` pattern. See docs/long-runs.md#prices."""
     track_cost: bool = False
+    """Price replies from the bundled list, even without a budget in dollars."""
     plugins: sections.PluginSettings = Field(default={}, validate_default=True)
+    """Where agents, tools and skills are."""
 
     data_dir: AbsolutePath = Path("data")
+    """Holds the database, `retinue.db`, and the secrets key."""
     history_db_path: AbsolutePath | None = None
+    """The database file, in place of `<data_dir>/retinue.db`."""
     database_url: str | None = Field(default=None, repr=False)
+    """In place of both: `sqlite:///PATH`, or any `postgresql://` URL that libpq reads, with or without `+driver`. The
+    `PG*` variables work too. Unset, `RETINUE_DATABASE_URL`."""
     temporal: sections.TemporalSettings | None = None
+    """Makes the server a node of a cluster. See docs/operations.md#a-cluster."""
 
     approval_timeout: Seconds = 86400.0
+    """Seconds until a waiting call expires."""
     tool_timeout: Seconds = 600.0
+    """Seconds for a tool that sets no limit of its own."""
     drain_timeout: float = Field(default=30.0, ge=0, le=LONGEST_WAIT)
+    """Seconds that running tools get at shutdown."""
 
     server: sections.ServerSettings = Field(default={}, validate_default=True)
+    """For `retinue serve`."""
     mcps: dict[str, McpSettings] = {}
+    """MCP servers, by name. An entry of `mcp.json` has the same keys. See docs/mcp.md."""
     mcp_timeout: Seconds = 60.0
+    """Seconds for an MCP server that sets no `timeout`."""
     connectors: dict[str, sections.ConnectorSettings] = {}
+    """Forges to attach files from, by name. See docs/connectors.md."""
     transcription: sections.TranscriptionSettings | None = None
+    """The same as `audio.transcription`."""
     audio: sections.AudioSettings = Field(default={}, validate_default=True)
+    """Speech in and out, on a server."""
     logging: sections.LoggingSettings = Field(default={}, validate_default=True)
+    """The server's log."""
     uploads_dir: AbsolutePath = Path("uploads")
+    """Where uploads lie."""
     uploads_s3: sections.S3Settings | None = None
+    """A bucket in place of `uploads_dir`."""
     retention_days: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    """Delete sessions that have been idle this long. See docs/operations.md#retention."""
     file_retention_hours: float = Field(default=24, ge=0)
+    """How long an upload lasts if it isn't sent."""
     title_generation: sections.TitleSettings = Field(default={}, validate_default=True)
+    """How a server titles sessions. `false` turns it off."""
     workspace: sections.WorkspaceSettings | None = None
+    """AgentKit's. It is checked, and has no effect."""
     search: sections.SearchSettings | None = None
+    """AgentKit's. It is checked, and has no effect."""
     memory: sections.MemorySettings | None = None
+    """AgentKit's. It is checked, and has no effect."""
     dispatch: DispatchSettings = Field(default={}, validate_default=True)
+    """Alerts, and who is told of them. See docs/alerts.md."""
     tracing: sections.TracingSettings | None = None
+    """Send traces. See docs/operations.md#watching."""
 
     _disabled_providers: dict[str, str] = PrivateAttr(default={})
     _disabled_mcps: dict[str, str] = PrivateAttr(default={})

@@ -25,7 +25,9 @@ class Budget(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unkno
     """The most that may be spent, sub-agents included."""
 
     tokens: _Count | None = None
+    """Input and output."""
     dollars: Annotated[float, Meta(gt=0, le=1e12)] | None = None
+    """It needs the model's price."""
     seconds: Annotated[float, Meta(gt=0, le=LONGEST_WAIT)] | None = None
     """Time at work. Waiting for a person or a client, and time without a process, don't count."""
 
@@ -102,34 +104,42 @@ LIST_FIELDS = ("tools", "agents", "skills", "fallback_models")
 
 @dataclass(frozen=True)
 class Agent:
+    """A model with its instructions, tools and limits. It can't be changed: `dataclasses.replace` makes another."""
+
     name: str = "agent"
+    """What listings and other agents call it."""
     _: KW_ONLY
     model: str | Model | None = None
     """`provider/model`, a bare model name, or a model object. None means the configured default."""
     instructions: str = ""
+    """The system prompt."""
     description: str = ""
+    """For listings, and for an agent that has this one as a sub-agent."""
     welcome_message: str = ""
+    """For a person who opens a chat. The model doesn't see it."""
     conversation_starters: Sequence[str] = ()
-    """Both are for a person who opens a chat. The model doesn't see them."""
+    """Messages to offer that person."""
     tools: Sequence[str | HasSpec | HasTools | Callable[..., Any]] = ()
     """Functions, tools and toolsets, or their names. `jira__get_*` names a part of a toolset."""
     lazy_tools_mode: bool | None = None
-    """Have the model search for tools instead of seeing them all. None means when there are many."""
+    """Have the model search for tools instead of seeing them all. Unset, it does so past 64 tools."""
     agents: Sequence["str | Agent"] = ()
-    """Sub-agents. Each is offered to the model as a tool of the same name."""
+    """Sub-agents, each offered to the model as a tool of the same name. See docs/sub-agents.md."""
     agents_tool: str | None = None
     """Offer them all through one tool instead, given with the names of its arguments: `delegate(agent, task)`."""
     remembers: bool = False
     """As a sub-agent, it sees its own earlier tasks of the conversation."""
     skills: Sequence[str | Skill] | None = None
-    """None means all those in the skills folder."""
+    """Unset, all those in the skills folder. See docs/skills.md#choosing-skills."""
     state: Mapping[str, Any] | None = None
-    """The starting value of a JSON object that is kept across turns. With None, only tools see the state."""
+    """The starting value of a JSON object that is kept across turns. Unset, only tools see the state. See
+    docs/state.md."""
     state_mode: StateMode = "tool"
     """The model changes the state with a tool, or in its `reply`, where the state takes the history's place."""
     budget: Budget | None = None
-    """For each task."""
+    """For each task. See docs/long-runs.md#budgets."""
     session_budget: Budget | None = None
+    """For all of a session's tasks."""
     approval: Mapping[str, Rule] = field(default_factory=dict)
     """Tool names or `*` patterns, each with `allow`, `ask` or `deny`."""
     always_ask: bool = False
@@ -139,7 +149,7 @@ class Agent:
     approvers: Sequence[str] = ()
     """On a server, the only users who may approve its calls: names, or `role:admin`. Empty means the session's user."""
     approval_timeout: float | None = None
-    """Seconds until a wait for an approval or a client expires. None means the configured default."""
+    """Seconds until a wait for an approval or a client expires. Unset, the config's."""
     max_iterations: int = 25
     """The most model replies in one task."""
     max_repeats: int = 5
@@ -151,9 +161,13 @@ class Agent:
     parallel_tool_calls: bool = True
     """False runs the calls of one reply one after another, in order."""
     temperature: float | None = None
+    """Unset, the provider's default."""
     top_p: float | None = None
+    """Unset, the provider's default."""
     max_tokens: int | None = None
+    """The most tokens in one reply."""
     reasoning_effort: str | None = None
+    """See docs/models.md#reasoning."""
     extra_body: Mapping[str, Any] = field(default_factory=dict)
     """Added to each request's JSON as it stands."""
     fallback_models: Sequence[str | Model] = ()
@@ -163,12 +177,13 @@ class Agent:
     output_retries: int = 2
     """How often the model may mend an answer that doesn't fit `output_type`."""
     on_call: Mapping[str, Any] | None = None
-    """In a server's agents folder, the alerts that it takes. docs/alerts.md has the keys."""
+    """In a server's agents folder, the alerts that it takes. See docs/alerts.md#put-an-agent-on-call."""
 
     def __post_init__(self) -> None:
         self.definition()
 
     def definition(self) -> Definition:
+        """Its fields as the log pins them, with each Python object by its name."""
         fields: dict[str, Any] = {name: getattr(self, name, None) for name in Definition.__struct_fields__}
         fields["model"] = _name_of(self.model)
         for name in LIST_FIELDS:

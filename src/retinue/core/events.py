@@ -317,6 +317,7 @@ StoredEvent = (
     | UnknownEvent
 )
 Event = StoredEvent | Delta
+"""Any stored event or delta. docs/events.md has each type and its fields."""
 
 EVENT_TYPES: dict[str, Any] = {kind.type: kind for kind in get_args(Event) if kind is not UnknownEvent}
 

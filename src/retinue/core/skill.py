@@ -9,6 +9,8 @@ from retinue.core.errors import UsageError
 
 @dataclass(frozen=True)
 class Skill:
+    """Instructions that a model gets only when they are needed. See docs/skills.md."""
+
     name: str
     _: KW_ONLY
     instructions: str

@@ -16,6 +16,7 @@ class Usage(Record, frozen=True):
 
     @property
     def total_tokens(self) -> int:
+        """Input and output."""
         return self.input_tokens + self.output_tokens
 
     def __add__(self, other: "Usage") -> "Usage":

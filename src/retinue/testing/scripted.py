@@ -39,6 +39,7 @@ class ScriptedModel:
         self._respond = respond
 
     async def complete(self, request: Request, sink: DeltaSink) -> Reply:
+        """Play one step. Retinue calls this for each request."""
         request = replace(request, messages=list(request.messages), tools=list(request.tools))
         self.requests.append(request)
         check_history(request.messages)

@@ -41,6 +41,8 @@ class ServiceError(ToolError):
 
 @dataclass(frozen=True)
 class Answer:
+    """A service's response, read to its end."""
+
     status: int
     headers: Mapping[str, str]
     """Names match in any case."""
@@ -49,10 +51,12 @@ class Answer:
 
     @property
     def text(self) -> str:
+        """The body as UTF-8."""
         return self.body.decode("utf-8-sig", "replace")
 
     @property
     def next_link(self) -> str | None:
+        """The next page's address, from the `Link` header."""
         return next_page(self.headers)
 
 
@@ -117,6 +121,7 @@ class Service:
         return self.parsed(answer, is_read=options.get("is_read", method in ("GET", "HEAD")))
 
     def parsed(self, answer: Answer, *, is_read: bool = True) -> Any:
+        """An answer's JSON. If it has none, a read fails, and a write's outcome is unknown."""
         with suppress(ValueError, RecursionError):
             return None if not (is_read or answer.body.strip()) else json_module.loads(answer.text)
         raise (ToolError if is_read else OutcomeUnknown)(
@@ -183,6 +188,7 @@ class Service:
         return "" if "html" in answer.headers.get("Content-Type", "") else answer.text
 
     async def close(self) -> None:
+        """Close its connections."""
         await self._http.close()
 
     async def _send(self, method: str, url: URL, headers: Mapping[str, str], body: bytes | None) -> Answer:

@@ -33,6 +33,8 @@ CommaList = Annotated[list[str], BeforeValidator(_items)]
 
 
 class ToolkitSettings(BaseModel):
+    """The base of a toolkit's settings. Each field's docstring describes it in forms and schemas."""
+
     model_config = ConfigDict(
         defer_build=True, hide_input_in_errors=True, use_attribute_docstrings=True, str_strip_whitespace=True
     )

@@ -135,6 +135,7 @@ class Toolkit:
     @classmethod
     @cache  # the schemas take a server's event loop some 50 ms for each kind
     def info(cls) -> ToolkitInfo:
+        """Its type, settings and tools, as listings show them."""
         return ToolkitInfo(
             type=cls.type,
             title=cls.title,
@@ -150,6 +151,7 @@ class Toolkit:
         return f"The settings are valid. {self.title} has no check of its connection."
 
     def offers(self, tool: str) -> bool:
+        """Whether the settings leave this tool in."""
         selected, excluded = self.settings.selected_tools, self.settings.excluded_tools
         return (not selected or tool in selected) and tool not in excluded
 
@@ -158,9 +160,11 @@ class Toolkit:
         return model_names(self.name, tools)
 
     async def tools(self) -> Sequence[Tool]:
+        """Those that it offers."""
         return self._offered
 
     async def close(self) -> None:
+        """Close its services."""
         for service in self._services:
             await service.close()
 
@@ -170,6 +174,7 @@ class Toolkit:
         return " ".join(str(value) for key, value in self.settings if key.endswith(("url", "host")))
 
     def with_credentials(self, values: Mapping[str, str]) -> Self:
+        """A copy that acts with a user's own credentials."""
         if unknown := values.keys() - set(self.credentials):
             takes = ", ".join(self.credentials) or "none"
             raise UsageError(f"{self.name} takes no credential {min(unknown)!r:.80}. It takes: {takes}.")
