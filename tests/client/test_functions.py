@@ -145,3 +145,10 @@ async def test_a_langchain_tool_runs_here(site, client):
     session = await client.create_session(Agent(tools=[double]))
     await session.run("Go", on_approval=lambda _: True)
     assert (await results(session))[0].content == "8"
+
+
+@pytest.mark.parametrize(("open_world", "status"), [(True, "waiting"), (False, "done")])
+async def test_a_cautious_agent_asks_before_a_local_read_that_can_carry_data_out(site, client, open_world, status):
+    fetch = tool(lambda: "A page", name="fetch", idempotent=True, open_world=open_world)
+    site.play(call("fetch"), "Done")
+    assert (await client.ask(Agent(tools=[fetch], cautious=True), "Go")).status == status
