@@ -12,7 +12,7 @@ from retinue.alga.dedup import MessageDedup
 from retinue.alga.errors import AlgaAuthError, AlgaConnectionError, AlgaError, parse_retry_after
 from retinue.alga.lanes import Lanes
 from retinue.alga.transport import USER_AGENT, Transport, next_wait
-from retinue.client.backoff import Backoff
+from retinue.core.backoff import Backoff
 from retinue.net.sse import ServerEvent
 
 __all__ = ["Callbacks", "ErrHandler", "EventHandler", "SSEClient", "parse_retry_after"]

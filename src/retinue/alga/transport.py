@@ -16,10 +16,10 @@ from retinue.alga.errors import (
     capped,
     is_retryable_error,
 )
-from retinue.client.backoff import Backoff
 from retinue.client.connection import Connection, Request, json_request
 from retinue.client.problems import Setback
 from retinue.client.streams import MEDIA_TYPE, Frames
+from retinue.core.backoff import Backoff
 from retinue.core.errors import Closed
 from retinue.net.client import HttpClient, Response
 from retinue.net.errors import NetError

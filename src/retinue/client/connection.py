@@ -14,9 +14,9 @@ from urllib.parse import quote
 import msgspec
 from yarl import URL
 
-from retinue.client.backoff import Backoff
 from retinue.client.problems import Setback, failure_of
 from retinue.core import limits
+from retinue.core.backoff import Backoff
 from retinue.core.errors import Closed, NotFound, StorageError, Unreachable, UsageError
 from retinue.core.jsontext import to_text
 from retinue.core.records import Page

@@ -1,7 +1,6 @@
 """One MCP server's entry, whichever file it is in."""
 # ruff: noqa: RUF012 - pydantic copies mutable defaults
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Literal, Self
@@ -13,10 +12,10 @@ from retinue.config.document import Document, KeyPath, texts_in
 from retinue.config.env_file import read_env_file
 from retinue.config.sections import AbsolutePath, Seconds, Section
 from retinue.config.variables import secrets_in
+from retinue.config.web import HEADER_NAME, is_web_address
 
 MCP_FILES = ("mcp.json", ".mcp.json", ".alita/mcp.json", ".cursor/mcp.json", ".vscode/mcp.json")
 """Of two servers with one name, the earlier wins. `config.yaml` comes before them all."""
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
 class ToolRules(Section):
@@ -101,22 +100,16 @@ class McpSettings(ToolRules):
     @field_validator("url")
     @classmethod
     def _check_url(cls, url: str | None) -> str | None:
-        if not (url := (url or "").strip()):
-            return None
-        try:
-            parts = urlsplit(url)
-            if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
-                return url
-        except ValueError:
-            pass
-        raise ValueError("must be an address that starts with http:// or https://")
+        if (url := (url or "").strip()) and not is_web_address(url):
+            raise ValueError("must be an address that starts with http:// or https://")
+        return url or None
 
     @field_validator("headers")
     @classmethod
     def _check_headers(cls, headers: dict[str, str]) -> dict[str, str]:
         headers = {name.strip(): value.strip() for name, value in headers.items()}
         for name, value in headers.items():
-            if not _HEADER_NAME.fullmatch(name):
+            if not HEADER_NAME.fullmatch(name):
                 raise ValueError("a header's name can't hold spaces, colons or letters outside ASCII")
             if not (value.isascii() and value.isprintable()):
                 raise ValueError(f"the value of {name} must be one line of ASCII")

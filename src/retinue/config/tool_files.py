@@ -1,7 +1,7 @@
 """Toolkit configs: the JSON and YAML files of the tools folder. What a `type` means is not known here."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,9 +21,10 @@ _SUFFIXES = (".json", ".yaml", ".yml")
 _COMMON_KEYS = ("type", "toolkitname", "id")
 # The folder also holds what configs and plugins read: descriptions, their parts and other data.
 _DESCRIPTION_KEYS = {"openapi", "swagger", "openrpc", "opentool"}
+_SPEC_KEYS = {"spec", "schemasettings", "openapispec"}
 _SCHEMA_TYPES = {"object", "array", "string", "integer", "number", "boolean"}
 _CONFIG_KEYS = {"type", "toolkitname", "spec"}
-_YAML_KEY = re.compile(r"""^( *)["']?(\w[\w -]*)["']?[ \t]*:""", re.MULTILINE)
+_YAML_KEY = re.compile(r"""^( *)["']?(\w[\w -]*+)["']?[ \t]*:""", re.MULTILINE)
 _NAME_LINE = re.compile(r"""toolkit[_ -]?name["']?[ \t]*:[ \t]*["']?(\w[\w .-]*)""", re.IGNORECASE)
 
 
@@ -46,14 +47,14 @@ class ToolFile:
             data["settings"] = {**data["settings"], "selected_tools": tools}
         return replace(self, _written=replace(self._written, data={**data, "selected_tools": tools}))
 
-    def expanded(self, keep: Callable[[str, Any], bool] = lambda key, value: False) -> Document:
-        """The keys that belong to its type, with variables expanded except where `keep(key, value)`."""
+    def expanded(self) -> Document:
+        """The keys that belong to its type. A description is not the operator's own text, so it keeps any `${VAR}`."""
         written = self._written
         if isinstance(written, ConfigError):
             raise written.with_traceback(None)
         expansion = Expansion()
         data = {
-            key: value if keep(key, value) else expansion.expand(value, (key,))
+            key: value if same_key(key) in _SPEC_KEYS and is_inline(value) else expansion.expand(value, (key,))
             for key, value in written.data.items()
             if same_key(key) not in _COMMON_KEYS
         }
@@ -72,6 +73,13 @@ class ToolFile:
             named += [("", text), *parse_qsl(text.partition("?")[2])] if is_url else [(str(path[-1]), text)]
         named += [variable for used in expansion.used.values() for variable in used.items() if "://" not in variable[1]]
         return [secret for name, value in named for secret in secrets_in(name, value)]
+
+
+def is_inline(spec: object) -> bool:
+    """Whether `spec` is the description itself."""
+    return isinstance(spec, Mapping) or (
+        isinstance(spec, str) and ("\n" in spec.strip() or spec.lstrip("\ufeff \t\r\n").startswith("{"))
+    )
 
 
 def read_tool_files(folder: Path) -> list[ToolFile]:

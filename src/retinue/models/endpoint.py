@@ -8,11 +8,11 @@ from yarl import URL
 
 from retinue.config.presets import PRESETS
 from retinue.config.providers import ProviderSettings
+from retinue.config.web import HEADER_NAME
 from retinue.core.errors import ConfigError
 
 _ROUTE = re.compile(r"/(chat/completions|completions|responses|messages|models)$")
 _NEARBY = re.compile(r"(localhost|[\d.]+|\[.*\]|[^/]*:(?!443\b)\d+)(/|$)")
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 AZURE_HOSTS = (".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com")
 
 
@@ -85,7 +85,7 @@ def _headers(name: str, settings: ProviderSettings, url: URL) -> dict[str, str]:
             raise ConfigError(f"The provider '{name}' has both an api_key and a password in api_base. Keep one.")
         headers["authorization"] = "Basic " + b64encode(f"{url.user or ''}:{url.password or ''}".encode()).decode()
     for header, value in settings.headers.items():
-        if not _HEADER_NAME.fullmatch(header):
+        if not HEADER_NAME.fullmatch(header):
             raise ConfigError(f"providers.{name}.headers: {header!r} is not a header name. Use letters, digits and -.")
         headers[header.lower()] = _header_value(value, f"providers.{name}.headers.{header}")
     return headers

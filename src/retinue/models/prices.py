@@ -4,11 +4,12 @@ import asyncio
 from fnmatch import fnmatchcase
 from importlib import import_module
 
+from retinue.config.presets import PRESETS
 from retinue.config.sections import Price
 from retinue.config.settings import Settings
 from retinue.core.usage import Usage
 
-_VENDORS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
+_VENDORS = {name: PRESETS[name].address for name in ("openai", "anthropic")}
 
 
 class Prices:

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import Any
 
 from yarl import URL
 
@@ -11,6 +10,7 @@ from retinue.config.providers import ProviderSettings
 from retinue.core import limits
 from retinue.core.errors import ConfigError, ModelError
 from retinue.core.jsontext import JsonObject
+from retinue.core.paging import Part, read_pages
 from retinue.core.secrets import Masker
 from retinue.models import listing, profile
 from retinue.models.anthropic_request import AnthropicDialect
@@ -25,6 +25,7 @@ from retinue.net.guard import AddressGuard
 
 _LISTING_TIMEOUT = 20
 _MOST_PAGES = 20
+_MOST_MODELS = 100_000
 
 
 class HttpProvider:
@@ -87,21 +88,24 @@ class HttpProvider:
         await self._http.close()
 
     async def _records(self, route: str, failures: Failures) -> list[JsonObject]:
-        records: list[JsonObject] = []
-        url = self._endpoint.url(route)
+        first = self._endpoint.url(route)
         if self._settings.type == "anthropic":
-            url = url.update_query(limit=1000)
-        for _ in range(_MOST_PAGES):
+            first = first.update_query(limit=1000)
+        asked: set[URL] = set()
+
+        async def fetch(url: URL) -> Part:
+            asked.add(url)
             with await self._http.request("GET", url, headers=self._endpoint.headers) as response:
                 if response.status >= 300:
                     raise failures.from_status(response.status, response.headers, await read_error_body(response))
                 body = await response.read(limits.STREAM_LINE_BYTES)
             try:
-                page: Any = decode(body)
-                records += listing.records_of(page)
+                page = decode(body)
+                records = listing.records_of(page)
             except ValueError:
                 raise failures.not_understood(body) from None
-            if not (isinstance(page, dict) and page.get("has_more") and page.get("last_id")):
-                break
-            url = url.update_query(after_id=str(page["last_id"]))
-        return records
+            last = isinstance(page, dict) and page.get("has_more") and page.get("last_id")
+            following = url.update_query(after_id=str(last)) if last and len(asked) < _MOST_PAGES else None
+            return Part(records, following=None if following in asked else following)  # an imitator ignores after_id
+
+        return (await read_pages(fetch, _MOST_MODELS, self._name, first)).items

@@ -1,7 +1,6 @@
 """Getting one reply: room in the window, retries, then fallback models. Each is logged, so that waits are visible."""
 
 import asyncio
-import random
 from contextlib import suppress
 from functools import partial
 
@@ -9,6 +8,7 @@ from msgspec.structs import replace
 
 from retinue.core import events as e
 from retinue.core import limits
+from retinue.core.backoff import Backoff
 from retinue.core.errors import ConfigError, ModelError, RetinueError
 from retinue.core.ids import now
 from retinue.core.messages import Model, Reply, Request, RetryPolicy
@@ -141,5 +141,4 @@ def _wait_before_retry(error: ModelError, policy: RetryPolicy, retries: int) -> 
         return None
     if error.retry_after is not None:
         return error.retry_after if error.retry_after <= policy.max_wait else None
-    backoff = min(policy.first_wait * 2.0 ** min(retries, 30), policy.max_wait)
-    return round(backoff * random.uniform(0.75, 1), 3)  # so that tasks that failed together don't return together
+    return round(Backoff(policy.first_wait, policy.max_wait).after(retries), 3)

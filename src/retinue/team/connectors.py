@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from retinue.config.document import Document
 from retinue.core.errors import Conflict, NotFound, ToolError, UsageError
@@ -117,4 +117,4 @@ class Connectors:
         settings = self._settings[name]
         given = {"access_token": token} | ({"base_url": settings.base_url} if settings.base_url else {})
         kind = GitHub if settings.type == "github" else Forgejo
-        return kind._from_document(name, Document(f"connectors.{name}", given))
+        return cast("Forge", kind._from_document(name, Document(f"connectors.{name}", given)))

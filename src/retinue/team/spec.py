@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from retinue.config.tool_files import DESCRIBED
+from retinue.config.web import is_web_address
 from retinue.core import limits
 from retinue.core.agent import LONGEST_WAIT, SIGNATURE, Rule, StateMode
 from retinue.core.errors import UsageError
 from retinue.core.jsontext import JsonObject
-from retinue.tools.api.options import is_web_address
 
 _RESERVED_IN_A_BODY = {"model", "models", "messages", "tools", "stream", "stream_options", "system"}
 _BRANCHES = ("str", "constrained-str")

@@ -10,8 +10,9 @@ from yarl import URL
 
 from retinue.core.errors import ToolError, suggest
 from retinue.core.jsontext import JsonObject
+from retinue.core.paging import Listing, Part, read_pages
 from retinue.toolkits.forge import render
-from retinue.toolkits.forge.api import MOST_ENTRIES, MOST_ITEMS, Change, ForgeApi, Listing, several_writes
+from retinue.toolkits.forge.api import MOST_ENTRIES, MOST_ITEMS, Change, ForgeApi, several_writes
 from retinue.toolkits.forge.search import Term
 from retinue.toolkits.forge.settings import ForgeSettings
 from retinue.toolkits.forge.toolkit import Forge
@@ -39,14 +40,14 @@ class ForgejoApi(ForgeApi):
     page_size: ClassVar = {"limit": 50}
 
     async def raw_tree(self, url: URL, is_deep: bool) -> Listing:
-        found, number = Listing(), 0
-        while len(found.items) < MOST_ENTRIES:
-            body = await self.get(url, recursive=is_deep, per_page=1000, page=(number := number + 1))
-            found.items += body["tree"] or ()
-            found.is_cut = len(found.items) < body["total_count"]
-            if not (found.is_cut and body["tree"]):
-                break
-        return found
+        async def fetch(place: tuple[int, int]) -> Part:
+            number, seen = place
+            body = await self.get(url, recursive=is_deep, per_page=1000, page=number)
+            entries = body["tree"] or []
+            has_more = (seen := seen + len(entries)) < body["total_count"]
+            return Part(entries, has_more, following=(number + 1, seen) if has_more and entries else None)
+
+        return await read_pages(fetch, MOST_ENTRIES, self._title, (1, 0))
 
     async def find_branch(self, repo: str, name: str) -> str | None:
         found = await self.find(self.at(repo, "/branches", then=name))

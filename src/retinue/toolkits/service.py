@@ -14,6 +14,7 @@ from urllib.parse import quote, unquote
 
 from yarl import URL
 
+from retinue.core.backoff import Backoff
 from retinue.core.errors import OutcomeUnknown, ToolError
 from retinue.core.jsontext import to_wire
 from retinue.core.limits import MIB
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
 
 _ANSWER_BYTES = 32 * MIB
 _ERROR_CHARS = 2000
-_PASSING = (502, 503, 504)
 _ADVICE = {401: " Check the toolkit's credentials.", 407: " Check the proxy's credentials."}
 
 
@@ -67,6 +67,7 @@ class Service:
     first_wait = 1.0
     longest_wait = 120.0
     """Where the service asks for more, the call fails and says so."""
+    _passing: tuple[int, ...] = (502, 503, 504)
 
     def __init__(
         self,
@@ -148,7 +149,7 @@ class Service:
         typed = {"Content-Type": "application/json"} if json is not None else {}
         headers, body = {**self._headers, **typed, **(headers or {})}, body if json is None else to_wire(json)
         is_read = method in ("GET", "HEAD") if is_read is None else is_read
-        tries_left, backoff = self.retries if is_read else 0, self.first_wait
+        tries_left, backoff = self.retries if is_read else 0, Backoff(self.first_wait, self.longest_wait)
         while True:
             try:
                 answer = await self._send(method, url, headers, body)
@@ -156,17 +157,17 @@ class Service:
                 if not (tries_left and error.transient):
                     is_open = error.may_have_arrived and not is_read
                     raise (OutcomeUnknown if is_open else ToolError)(f"{self._title}: {error}") from None
-                await asyncio.sleep(backoff)
+                await asyncio.sleep(backoff.next())
             else:
                 if answer.status // 100 == 2 or answer.status in accept:
                     return answer
                 if (wait := self.wait_asked(answer)) is not None:
                     self._not_before = max(self._not_before, time.monotonic() + wait)
-                is_passing = answer.status in _PASSING if wait is None else wait <= self.longest_wait
+                is_passing = answer.status in self._passing if wait is None else wait <= self.longest_wait
                 if not (tries_left and is_passing):
                     raise self._failure(answer, wait, is_read)
-                await asyncio.sleep(backoff if wait is None else 0)
-            tries_left, backoff = tries_left - 1, min(backoff * 2, self.longest_wait)
+                await asyncio.sleep(backoff.next() if wait is None else 0)
+            tries_left -= 1
 
     async def upload(self, path: str | URL, *values: object, field: str, name: str, data: bytes, **options: Any) -> Any:
         """POST a file as a form, and return the answer's JSON."""
@@ -227,6 +228,14 @@ class Service:
             return OutcomeUnknown(message)
         waiting = "" if wait is None else f" Nothing was done. It asks to wait {wait:,.0f} seconds."
         return ServiceError(message + waiting + _ADVICE.get(status, ""), status)
+
+
+class Anonymous(Service):
+    """For the other hosts that a download leads to: the toolkit's proxy and guard, and none of its headers."""
+
+    def __init__(self, toolkit: "Toolkit", base_url: str) -> None:
+        super().__init__(toolkit, base_url)
+        self._headers = {}
 
 
 def _query_value(value: object) -> str | list[str]:

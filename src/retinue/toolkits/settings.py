@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, model_validator
 from yarl import URL
 
 from retinue.config.sections import Seconds
@@ -54,6 +54,14 @@ class ServiceSettings(ToolkitSettings):
     ca_bundle: str | None = None
     """The path of further authorities' certificates."""
     proxy: SecretStr | None = None
+
+
+class FormSettings(ServiceSettings):
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, values: Any) -> Any:
+        """Forms and exports hold every key, filled in or not."""
+        return {k: v for k, v in values.items() if v not in (None, "")} if isinstance(values, dict) else values
 
 
 OPERATOR_ONLY = ("ca_bundle", "proxy")

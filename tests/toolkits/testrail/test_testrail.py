@@ -201,3 +201,13 @@ async def test_results_go_by_the_names_of_statuses(qa, fake):
     assert (await qa.ok("get_test", test_id=2)).startswith("status: Passed")
     assert "There are: Passed, Blocked" in await qa.error("get_tests", run_id=12, status="red")
     assert "needs a status" in await qa.error("add_result", test_id=2)
+
+
+async def test_a_read_is_tried_again_after_a_500_and_a_write_is_not(fake):
+    toolkit = TestRail(**fake.settings)
+    toolkit.api.first_wait = 0
+    async with using(toolkit) as qa:
+        fake.interruptions.append(web.json_response({"error": "Deadlock"}, status=500))
+        assert "Case 1" in await qa.ok("get_case", testcase_id=1)
+        fake.interruptions.append(web.json_response({"error": "Deadlock"}, status=500))
+        assert (await qa.result("add_project", name="New")).outcome_unknown

@@ -1,5 +1,6 @@
 """The platform's REST API. New servers have only its v2 routes, and old ones mostly v1."""
 
+import math
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -9,6 +10,7 @@ from retinue.config.alita import PROVIDER, PlatformSettings
 from retinue.core.errors import ConfigError, ModelError, NotFound, ToolError, suggest
 from retinue.core.jsontext import JsonObject
 from retinue.core.messages import Model
+from retinue.core.paging import Part, read_pages
 from retinue.core.records import PlatformAgent
 from retinue.core.secrets import Masker
 from retinue.models.provider import HttpProvider
@@ -50,15 +52,20 @@ class Platform(Toolkit):
 
     async def agents(self) -> list[PlatformAgent]:
         async def pages(route: str) -> list[PlatformAgent]:
-            found: dict[int, PlatformAgent] = {}
-            while len(found) < _MOST_AGENTS:
-                page, before = await self._api.get(route, self._project, offset=len(found), limit=_PAGE), len(found)
-                for row in page["rows"]:
-                    about = {"name": str(row["name"]), "description": str(row.get("description") or "")}
-                    found[row["id"]] = PlatformAgent(id=int(row["id"]), **about)
-                if len(found) == before or len(found) >= (page.get("total") or _MOST_AGENTS):
-                    return list(found.values())
-            raise ToolError(f"The platform lists more than the limit of {_MOST_AGENTS:,} agents. Name one by its id.")
+            seen: set[int] = set()
+
+            async def fetch(offset: int) -> Part:
+                page = await self._api.get(route, self._project, offset=offset, limit=_PAGE)
+                agents = [agent for agent in map(_agent, page["rows"]) if agent.id not in seen]
+                seen.update(agent.id for agent in agents)
+                has_more = agents and len(seen) < (page.get("total") or math.inf)
+                return Part(agents, following=len(seen) if has_more else None)
+
+            if (found := await read_pages(fetch, _MOST_AGENTS, self.title, 0)).is_cut:
+                raise ToolError(
+                    f"The platform lists more than the limit of {_MOST_AGENTS:,} agents. Name one by its id."
+                )
+            return found.items
 
         routes = ("/api/v2/elitea_core/applications/prompt_lib/{}", "/api/v1/applications/applications/prompt_lib/{}")
         return await self._first(pages, routes)
@@ -157,6 +164,10 @@ class Platform(Toolkit):
             raise ConfigError(self._masker(str(error).replace("the toolkit's", "the platform's"))) from None
         except (LookupError, TypeError, ValueError, AttributeError) as error:
             raise ConfigError(f"The platform's answer has an unexpected shape ({error!r:.100}).") from None
+
+
+def _agent(row: JsonObject) -> PlatformAgent:
+    return PlatformAgent(id=int(row["id"]), name=str(row["name"]), description=str(row.get("description") or ""))
 
 
 def _version_id(details: JsonObject, wanted: str | None) -> int:

@@ -1,7 +1,6 @@
 """Atlassian's sign-in, errors and downloads, and requests that a model spells out."""
 
 import json
-from functools import cached_property
 from typing import Any
 
 from yarl import URL
@@ -9,7 +8,7 @@ from yarl import URL
 from retinue.core.errors import ToolError
 from retinue.core.jsontext import JsonObject
 from retinue.toolkits.atlassian.settings import AtlassianSettings
-from retinue.toolkits.service import Answer, Service, ServiceError
+from retinue.toolkits.service import Anonymous, Answer, Service, ServiceError
 from retinue.toolkits.text import json_argument
 from retinue.toolkits.toolkit import Toolkit
 
@@ -30,7 +29,7 @@ class Atlassian(Service):
         super().__init__(toolkit, base_url, headers, basic=basic)
         self.is_cloud = settings.cloud
         self._signs_in = bool(token or basic)
-        self._toolkit = toolkit
+        self._storage = Anonymous(toolkit, base_url)
 
     def parsed(self, answer: Answer, *, is_read: bool = True) -> Any:
         """With bad credentials, a search may succeed for an anonymous user, and find nothing."""
@@ -67,7 +66,7 @@ class Atlassian(Service):
                 if "text/html" in answer.headers.get("Content-Type", "") and "html" not in media_type:
                     raise ToolError(f"{self._title} sent a web page instead, such as one for signing in.")
                 return answer.body
-            service, url = self._stranger, self._target(answer)
+            service, url = self._storage, self._target(answer)
         raise ToolError(f"It is redirected more than {_MOST_REDIRECTS} times.")
 
     def spelled_out(self, method: str, relative_url: str, params: Params) -> tuple[str, URL, Any]:
@@ -97,13 +96,6 @@ class Atlassian(Service):
     def preview(self, method: str, relative_url: str, params: Params) -> str:
         method, url, body = self.spelled_out(method, relative_url, params)
         return f"{method} {url}\n{'' if body is None else json.dumps(body, ensure_ascii=False, indent=2)}".strip()
-
-    @cached_property
-    def _stranger(self) -> Service:
-        """For the hosts that downloads lead to. It sends no credentials, and none of the custom headers."""
-        service = Service(self._toolkit, str(self.base_url))
-        service._headers = {}
-        return service
 
     def _target(self, answer: Answer) -> URL:
         try:

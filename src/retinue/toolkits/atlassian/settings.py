@@ -2,17 +2,17 @@
 
 import json
 import re
-from typing import Any, Self
+from typing import Self
 
 from pydantic import ConfigDict, Field, SecretStr, field_validator, model_validator
 from yarl import URL
 
-from retinue.toolkits.settings import BaseUrl, CommaList, ServiceSettings
+from retinue.toolkits.settings import BaseUrl, CommaList, FormSettings
 
 _CLOUD_PAGES = "wiki|jira|browse|rest|secure|projects|issues|plugins|spaces|servicedesk"
 
 
-class AtlassianSettings(ServiceSettings):
+class AtlassianSettings(FormSettings):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     base_url: BaseUrl
@@ -27,12 +27,6 @@ class AtlassianSettings(ServiceSettings):
     """A personal access token, an OAuth token, or cookies with a JSESSIONID. It comes before `api_key`."""
     labels: CommaList = Field(default=[])
     """Put on everything that is written."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _without_blanks(cls, values: Any) -> Any:
-        """Forms and exports hold every key, filled in or not."""
-        return {k: v for k, v in values.items() if v not in (None, "")} if isinstance(values, dict) else values
 
     @field_validator("custom_headers", mode="before")
     @classmethod

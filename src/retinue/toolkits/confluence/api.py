@@ -1,6 +1,7 @@
 """Confluence's REST APIs. Data Center has version 1. Cloud has pages in version 2, and the rest still in 1."""
 
 import re
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,7 @@ from pydantic import Field
 from yarl import URL
 
 from retinue.core.errors import ToolError
+from retinue.core.paging import Part, read_pages
 from retinue.toolkits.atlassian.attachments import Attachment
 from retinue.toolkits.atlassian.service import Atlassian
 from retinue.toolkits.atlassian.settings import AtlassianSettings
@@ -79,18 +81,14 @@ class DataCenter(Atlassian):
 
     async def pages(self, path: str, *values: object, most: int | None = None, **query: Any) -> list[Any]:
         """It stops once it has more than `most`. Of `next` only the query is used, since its path has several bases."""
-        items: list[Any] = []
-        followed: set[str] = set()
-        query = {"limit": _PAGE, **query}
-        while True:
-            page = await self.json("GET", path, *values, query=query)
-            items += self.listed(page, "results")
-            if not (link := (page.get("_links") or {}).get("next")) or (most is not None and len(items) > most):
-                return items
-            if link in followed or len(followed) > MOST_ITEMS:
-                raise ToolError("Confluence's pages of results don't end.")
-            followed.add(link)
-            query = {**URL(link).query, **{name: query[name] for name in query.keys() - {"start", "cursor", "limit"}}}
+        kept = {name: value for name, value in query.items() if name != "limit"}
+
+        async def fetch(link: str | None) -> Part:
+            asked = {"limit": _PAGE, **query} if link is None else {**URL(link).query, **kept}
+            page = await self.json("GET", path, *values, query=asked)
+            return Part(self.listed(page, "results"), following=(page.get("_links") or {}).get("next") or None)
+
+        return (await read_pages(fetch, sys.maxsize if most is None else most + 1, "Confluence")).items
 
     async def search(self, cql: str, most: int, *, at_once: int | None = None, excerpts: bool = False) -> list[Page]:
         """With `at_once`, the pages come with their text."""

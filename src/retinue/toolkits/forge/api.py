@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from base64 import b64decode
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 from yarl import URL
@@ -12,6 +12,7 @@ from yarl import URL
 from retinue.core.errors import OutcomeUnknown, ToolError
 from retinue.core.jsontext import JsonObject
 from retinue.core.limits import MIB
+from retinue.core.paging import Listing, Part, read_pages
 from retinue.toolkits.forge.search import Term
 from retinue.toolkits.service import Answer, Service, ServiceError
 
@@ -21,13 +22,6 @@ MOST_ENTRIES = 100_000
 _MOST_PAGES = 200
 EntryKind = Literal["file", "folder", "link", "submodule"]
 _KINDS: dict[str, EntryKind] = {"40000": "folder", "120000": "link", "160000": "submodule"}
-
-
-@dataclass
-class Listing:
-    items: list[Any] = field(default_factory=list)
-    is_cut: bool = False
-    total: int | None = None
 
 
 @dataclass(frozen=True)
@@ -118,23 +112,22 @@ class ForgeApi(Service, ABC):
     ) -> Listing:
         """It ends early at a page whose every item `is_past` what is wanted."""
         url = url.extend_query({k: v for k, v in {**self.page_size, **query}.items() if v is not None})
-        found, seen = Listing(), 0
-        for number in range(1, _MOST_PAGES + 1):
+        number = seen = 0
+
+        async def fetch(url: URL) -> Part:
+            nonlocal number, seen
             items, body, answer = await self.page(url, key, headers=headers)
             if is_past and all(map(is_past, items)):
-                return Listing(found.items)
-            seen += len(items)
-            found.items += filter(keep, items)
-            total = body.get("total_count") if isinstance(body, dict) else answer.headers.get("X-Total-Count")
-            found.total = int(str(total)) if str(total).isdecimal() else None
+                return Part()
+            number, seen = number + 1, seen + len(items)
+            said = body.get("total_count") if isinstance(body, dict) else answer.headers.get("X-Total-Count")
+            total = int(str(said)) if str(said).isdecimal() else None
             following = self.following(answer, number, seen) if items else None
-            is_short = isinstance(body, dict) and (body.get("incomplete_results") or seen < (found.total or 0))
-            found.is_cut = bool(following or is_short or len(found.items) > most)
-            if not following or len(found.items) >= most:
-                break
-            url = following
-        del found.items[most:]
-        return found
+            is_short = isinstance(body, dict) and (body.get("incomplete_results") or seen < (total or 0))
+            kept = list(filter(keep, items))
+            return Part(kept, bool(following or is_short), total, following if number < _MOST_PAGES else None)
+
+        return await read_pages(fetch, most, self._title, url)
 
     def following(self, answer: Answer, number: int, seen: int) -> URL | None:
         """Only the query is taken from the link, which behind a proxy often names a host that isn't ours."""

@@ -6,8 +6,9 @@ from typing import Annotated
 from pydantic import Field
 
 from retinue.core.errors import ToolError
+from retinue.core.paging import Listing
 from retinue.toolkits.forge import render
-from retinue.toolkits.forge.api import MOST_ITEMS, File, Listing
+from retinue.toolkits.forge.api import MOST_ITEMS, File
 from retinue.toolkits.forge.base import Branch, Count, ForgeBase, Number, RepoName
 from retinue.toolkits.forge.names import clean_path
 from retinue.toolkits.searching import matcher

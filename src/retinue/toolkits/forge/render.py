@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from retinue.core.jsontext import JsonObject
-from retinue.toolkits.forge.api import Listing
+from retinue.core.paging import Listing
 from retinue.toolkits.text import cut_notice
 
 

@@ -1,14 +1,14 @@
 """The settings that every forge has."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import AfterValidator, ConfigDict, SecretStr, model_validator
 
 from retinue.toolkits.forge.names import repository_name
-from retinue.toolkits.settings import ServiceSettings
+from retinue.toolkits.settings import FormSettings
 
 
-class ForgeSettings(ServiceSettings):
+class ForgeSettings(FormSettings):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     repository: Annotated[str, AfterValidator(repository_name)] | None = None
@@ -22,12 +22,6 @@ class ForgeSettings(ServiceSettings):
     """Another name for `access_token`."""
     username: str | None = None
     password: SecretStr | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _without_blanks(cls, values: Any) -> Any:
-        """Forms and exports hold every key, filled in or not."""
-        return {k: v for k, v in values.items() if v not in (None, "")} if isinstance(values, dict) else values
 
     @model_validator(mode="after")
     def _has_whole_login(self) -> Self:

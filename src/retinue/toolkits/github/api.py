@@ -10,11 +10,12 @@ from yarl import URL
 
 from retinue.core.errors import OutcomeUnknown, ToolError
 from retinue.core.jsontext import JsonObject
+from retinue.core.paging import Listing
 from retinue.net.retry_after import retry_after
 from retinue.toolkits.forge import render
-from retinue.toolkits.forge.api import MOST_ITEMS, Change, ForgeApi, Listing, commits_in
+from retinue.toolkits.forge.api import MOST_ITEMS, Change, ForgeApi, commits_in
 from retinue.toolkits.forge.search import Term
-from retinue.toolkits.service import Answer, Service, ServiceError
+from retinue.toolkits.service import Anonymous, Answer, ServiceError
 from retinue.toolkits.text import cut_notice
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ class GitHubApi(ForgeApi):
         settings, token = toolkit.settings, toolkit.settings.given_token
         headers = _HEADERS | ({"Authorization": f"Bearer {token}"} if token else {})
         super().__init__(toolkit, settings.api_url, headers, basic=settings.login)
-        self._storage = _Anonymous(toolkit, settings.api_url)
+        self._storage = Anonymous(toolkit, settings.api_url)
         self._installation = None
         if settings.is_app:
             from retinue.toolkits.github.installation import Installation  # signing is slow to load
@@ -200,14 +201,6 @@ class GitHubApi(ForgeApi):
                 raise ToolError("GitHub keeps the log at an address that is not https, so it was not fetched.")
             answer = await self._storage.request("GET", target)
         return answer.text
-
-
-class _Anonymous(Service):
-    """For other hosts: the toolkit's proxy and guard, and none of its headers."""
-
-    def __init__(self, toolkit: "GitHub", base_url: str) -> None:
-        super().__init__(toolkit, base_url)
-        self._headers = {}
 
 
 def _tree_entries(change: Change, modes: Mapping[str, str]) -> list[JsonObject]:

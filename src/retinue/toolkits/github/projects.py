@@ -5,13 +5,14 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import Field
 
 from retinue.core.errors import ToolError
 from retinue.core.jsontext import JsonObject
-from retinue.toolkits.forge.api import MOST_ITEMS, Listing
+from retinue.core.paging import Listing, Part, read_pages
+from retinue.toolkits.forge.api import MOST_ITEMS
 from retinue.toolkits.github.api import GitHubApi
 
 FieldValues = Annotated[
@@ -171,16 +172,14 @@ async def items(api: GitHubApi, repo: str, number: int, most: int) -> Listing:
 
 
 async def _nodes(api: GitHubApi, document: str, path: Sequence[str], most: int, **variables: object) -> Listing:
-    nodes: list[Any] = []
-    cursor = None
-    while True:
+    async def fetch(cursor: str | None) -> Part:
         page = (await api.graphql(document, **variables, after=cursor))["repository"]
         for key in path:
             page = page[key]
-        nodes += page["nodes"]
-        cursor = page["pageInfo"]["endCursor"] if page["pageInfo"]["hasNextPage"] and page["nodes"] else None
-        if not cursor or len(nodes) >= most:
-            return Listing(list(filter(None, nodes[:most])), bool(cursor) or len(nodes) > most, page["totalCount"])
+        following = page["pageInfo"]["endCursor"] if page["pageInfo"]["hasNextPage"] and page["nodes"] else None
+        return Part(list(filter(None, page["nodes"])), total=page["totalCount"], following=following)
+
+    return await read_pages(fetch, most, "GitHub")
 
 
 def _item(node: JsonObject) -> Item:

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 from retinue.config.document import Document
 from retinue.core.errors import ToolError
 from retinue.core.jsontext import JsonObject
+from retinue.core.paging import Listing
 from retinue.toolkits.forge import render
-from retinue.toolkits.forge.api import MOST_ITEMS, Listing, several_writes
+from retinue.toolkits.forge.api import MOST_ITEMS, several_writes
 from retinue.toolkits.forge.base import Count, Number, RepoName
 from retinue.toolkits.forge.issues import given
 from retinue.toolkits.forge.search import CODE_FILTERS, parse_search

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field
 from yarl import URL
 
 from retinue.core.errors import ToolError, suggest
+from retinue.core.paging import Listing, Part, read_pages
 from retinue.toolkits.atlassian.service import Atlassian
 from retinue.toolkits.atlassian.settings import AtlassianSettings
 from retinue.toolkits.jira import render
@@ -71,35 +72,31 @@ class JiraApi(Atlassian):
         found: dict[str, Any] = await self.get("issue/{}", key, fields=",".join(fields))
         return {"fields": {}, **found}
 
-    async def search(self, jql: str, fields: list[str], most: int) -> tuple[list[Any], bool, int | None]:
-        """The issues, whether there are more, and how many in all where Jira tells."""
-        issues: list[Any] = []
-        place: dict[str, Any] = {}
-        places: list[dict[str, Any]] = []
-        while True:
-            body = {"jql": jql, "fields": fields, "maxResults": min(most + 1 - len(issues), _PAGE), **place}
-            page = await self.json("POST", "search/jql" if self.is_cloud else "search", json=body, is_read=True)
-            issues += (found := self.listed(page, "issues"))
-            if self.is_cloud:  # a short page, or an empty one, is not the end
-                place, has_more = {"nextPageToken": page.get("nextPageToken")}, bool(page.get("nextPageToken"))
-            else:
-                place, has_more = {"startAt": len(issues)}, len(issues) < page["total"] and bool(found)
-            if len(issues) > most:
-                return issues[:most], True, page.get("total") or await self._count(jql)
-            if not has_more:
-                return issues, len(issues) < page.get("total", 0), page.get("total")
-            if place in places or len(places) > MOST_ITEMS:
-                raise ToolError("Jira's pages of results don't end.")
-            places.append(place)
+    async def search(self, jql: str, fields: list[str], most: int) -> Listing:
+        seen = 0
 
-    async def pages(self, key: str, path: str, *values: object) -> tuple[list[Any], int]:
-        """The items of a list that pages by position, and how many there are."""
-        items: list[Any] = []
-        while True:
-            page = await self.get(path, *values, startAt=len(items), maxResults=_PAGE)
-            items += (found := self.listed(page, key))
-            if not found or len(items) >= min(page["total"], MOST_ITEMS):
-                return items, page["total"]
+        async def fetch(place: str | int | None) -> Part:
+            nonlocal seen
+            body = {"jql": jql, "fields": fields, "maxResults": min(most + 1 - seen, _PAGE)}
+            body |= {} if place is None else {"nextPageToken" if self.is_cloud else "startAt": place}
+            page = await self.json("POST", "search/jql" if self.is_cloud else "search", json=body, is_read=True)
+            issues, start = self.listed(page, "issues"), seen
+            seen += len(issues)
+            if self.is_cloud:  # a short page, or an empty one, is not the end
+                return Part(issues, following=page.get("nextPageToken") or None)
+            return _by_position(issues, start, page["total"])
+
+        # One more than is wanted, since Cloud's token may lead to an empty page.
+        found = await read_pages(fetch, most + 1, "Jira")
+        is_cut = found.is_cut or len(found.items) > most
+        return Listing(found.items[:most], is_cut, found.total or (await self._count(jql) if is_cut else None))
+
+    async def pages(self, key: str, path: str, *values: object) -> Listing:
+        async def fetch(start: int) -> Part:
+            page = await self.get(path, *values, startAt=start, maxResults=_PAGE)
+            return _by_position(self.listed(page, key), start, page["total"])
+
+        return await read_pages(fetch, MOST_ITEMS, "Jira", 0)
 
     async def resolve(self, names: Iterable[str]) -> dict[str, dict[str, Any]]:
         """The field that each id or display name stands for."""
@@ -146,6 +143,11 @@ class JiraApi(Atlassian):
         with suppress(ToolError):  # the result is cut whatever the number
             return int((await self.json("POST", "search/approximate-count", json={"jql": jql}, is_read=True))["count"])
         return None
+
+
+def _by_position(items: list[Any], start: int, total: int) -> Part:
+    has_more = (end := start + len(items)) < total
+    return Part(items, has_more, total, end if has_more and items else None)
 
 
 def _field(name: str, known: list[dict[str, Any]]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import Field
 
 from retinue.core.errors import ToolError
+from retinue.core.paging import Listing
 from retinue.toolkits.atlassian.attachments import Attachment, read_all
 from retinue.toolkits.jira import render
 from retinue.toolkits.jira.api import MOST_ITEMS, JiraApi, JiraSettings
@@ -35,9 +36,10 @@ class Reading(Toolkit):
         """
         labels = await self._labels(render.BRIEF)
         most = min(max_results or self.settings.limit or MOST_ITEMS, MOST_ITEMS)
-        issues, is_cut, total = await self.api.search(jql, ["summary", "description", *labels], most)
+        found = await self.api.search(jql, ["summary", "description", *labels], most)
+        issues, total = found.items, found.total
         parts = [render.issue(issue, labels, _BRIEF_CHARS if len(issues) > 1 else None) for issue in issues]
-        if is_cut:
+        if found.is_cut:
             advice = f"Narrow the query, or raise max_results up to {MOST_ITEMS:,}."
             parts.append(cut_notice(len(issues), total if total and total > len(issues) else None, advice))
         return "\n\n".join(parts) or "No issue matches."
@@ -70,18 +72,18 @@ class Reading(Toolkit):
     @reads
     async def list_comments(self, issue_key: Key) -> str:
         """Read an issue's comments, oldest first."""
-        comments, total = await self.api.pages("comments", "issue/{}/comment", key_of(issue_key))
-        return _whole([render.comment(each) for each in comments], total, "\n\n") or "It has no comments."
+        found = await self.api.pages("comments", "issue/{}/comment", key_of(issue_key))
+        return _whole([render.comment(each) for each in found.items], found, "\n\n") or "It has no comments."
 
     @reads
     async def list_projects(self) -> str:
         """List the projects, with their keys."""
         if self.settings.cloud:
-            projects, total = await self.api.pages("values", "project/search")
+            found = await self.api.pages("values", "project/search")
         else:
-            total = len(projects := self.api.listed(await self.api.get("project")))
-        lines = [f"{each['key']}: {each['name']} (id {each['id']})" for each in projects]
-        return _whole(lines, total, "\n") or "These credentials can see no project."
+            found = Listing(self.api.listed(await self.api.get("project")))
+        lines = [f"{each['key']}: {each['name']} (id {each['id']})" for each in found.items]
+        return _whole(lines, found, "\n") or "These credentials can see no project."
 
     @reads
     async def get_remote_links(self, jira_issue_key: Key) -> str:
@@ -115,6 +117,6 @@ class Reading(Toolkit):
         return {field["id"]: field["name"] for field in fields.values()}
 
 
-def _whole(parts: list[str], total: int, between: str) -> str:
-    cut = [cut_notice(len(parts), total, "execute_generic_rq can read on, with startAt.")] if total > len(parts) else []
+def _whole(parts: list[str], found: Listing, between: str) -> str:
+    cut = [cut_notice(len(parts), found.total, "execute_generic_rq can read on, with startAt.")] if found.is_cut else []
     return between.join(parts + cut)

@@ -7,12 +7,13 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote
 
-from pydantic import SecretStr, model_validator
+from pydantic import SecretStr
 from yarl import URL
 
 from retinue.core.errors import ToolError
+from retinue.core.paging import Part, read_pages
 from retinue.toolkits.service import Answer, Service
-from retinue.toolkits.settings import BaseUrl, ServiceSettings
+from retinue.toolkits.settings import BaseUrl, FormSettings
 from retinue.toolkits.toolkit import Toolkit
 
 MOST_ITEMS = 5000
@@ -21,17 +22,12 @@ _LETTERS = {"case": "C", "run": "R", "plan": "R", "test": "T", "suite": "S", "pr
 Item = dict[str, Any]
 
 
-class TestRailSettings(ServiceSettings):
+class TestRailSettings(FormSettings):
     url: BaseUrl
     """TestRail's address, or that of any page in it."""
     email: str | None = None
     password: SecretStr | None = None
     """An API key, or the password."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _without_blanks(cls, values: Any) -> Any:
-        return {k: v for k, v in values.items() if v not in (None, "")} if isinstance(values, dict) else values
 
 
 def number(kind: str, given: object) -> int:
@@ -43,6 +39,8 @@ def number(kind: str, given: object) -> int:
 
 
 class TestRailApi(Service):
+    _passing = (500, 502, 503, 504)  # its documentation asks that a 500 be tried again too
+
     def __init__(self, toolkit: Toolkit, settings: TestRailSettings) -> None:
         url = URL(settings.url)
         root = str(url.origin()) + re.split(r"/index\.php|/api/v2", url.raw_path, flags=re.IGNORECASE)[0].rstrip("/")
@@ -73,24 +71,22 @@ class TestRailApi(Service):
         self, name: str, *ids: int, query: Mapping[str, Any] | None = None, most: int = MOST_ITEMS
     ) -> list[Item]:
         """It stops once it has more than `most`."""
-        items: list[Item] = []
-        query, key, previous = dict(query or {}), name.split("_")[1], None
-        start = query.pop("offset", None) or 0
-        while len(items) <= most:
-            page = await self.get(self.route(name, *ids, query={**query, "offset": start + len(items) or None}))
+        filters, key, previous = dict(query or {}), name.split("_")[1], None
+
+        async def fetch(offset: int) -> Part:
+            nonlocal previous
+            page = await self.get(self.route(name, *ids, query={**filters, "offset": offset or None}))
             found = page.get(name.removeprefix("get_"), page.get(key)) if isinstance(page, dict) else page
             if not isinstance(found, list):
                 raise ToolError(f"TestRail answered without the list that was asked for: {json.dumps(page):.300}")
+            is_repeat, previous = found == previous, found
+            if is_repeat:  # the offset was ignored, as an older server does that sent everything at once
+                return Part(following=offset if isinstance(page, dict) else None)
             # Older servers send a bare array: everything, or for some routes one page.
             has_more = (page.get("_links") or {}).get("next") if isinstance(page, dict) else len(found) == _PAGE
-            if isinstance(page, dict) and (found == previous or (has_more and not found)):
-                raise ToolError("TestRail's pages of results don't end.")
-            if found == previous:
-                break
-            items, previous = items + found, found
-            if not has_more:
-                break
-        return items
+            return Part(found, following=offset + len(found) if has_more else None)
+
+        return (await read_pages(fetch, most + 1, "TestRail", filters.get("offset") or 0)).items if most >= 0 else []
 
     def explain(self, answer: Answer) -> str:
         return str(json.loads(answer.text)["error"])

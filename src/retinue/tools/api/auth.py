@@ -12,6 +12,7 @@ from urllib.parse import parse_qsl, quote, quote_plus, urlencode, urlsplit
 from yarl import URL
 
 from retinue.config.variables import secrets_in
+from retinue.config.web import HEADER_NAME
 from retinue.core.errors import ToolError
 from retinue.core.jsontext import JsonObject
 from retinue.core.limits import MIB
@@ -21,7 +22,7 @@ from retinue.net.errors import NetError
 from retinue.tools.api.addresses import Addresses
 from retinue.tools.api.answers import decoded, status_of
 from retinue.tools.api.bodies import FORM
-from retinue.tools.api.options import HEADER_NAME, ApiOptions, Credential
+from retinue.tools.api.options import ApiOptions, Credential
 from retinue.tools.api.references import References
 
 

@@ -9,11 +9,12 @@ from functools import partial
 from typing import Any
 from urllib.parse import quote, unquote
 
+from retinue.config.web import HEADER_NAME
 from retinue.core.jsontext import JsonObject
 from retinue.tools.api import bodies, parameters, swagger
 from retinue.tools.api.answers import read_answer
 from retinue.tools.api.operation import Entry, HttpRequest, Operation, describe, described, server_of
-from retinue.tools.api.options import HEADER_NAME, ApiOptions
+from retinue.tools.api.options import ApiOptions
 from retinue.tools.api.parameters import PLACEHOLDER, Parameter
 from retinue.tools.api.references import References
 from retinue.tools.api.schemas import arguments_schema

@@ -1,7 +1,6 @@
 """What the operator says about one API, in Python or in a file. docs/api-tools.md describes each key."""
 # ruff: noqa: RUF012 - pydantic copies mutable defaults
 
-import re
 from typing import Annotated, Any, ClassVar, Literal, Self
 from urllib.parse import urlsplit
 
@@ -9,17 +8,9 @@ from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_v
 
 from retinue.config.mcp import ToolRules
 from retinue.config.sections import AbsolutePath, Seconds, Section
+from retinue.config.web import HEADER_NAME, is_web_address
 
 Format = Literal["openapi", "openrpc", "opentool"]
-HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-
-
-def is_web_address(text: str) -> bool:
-    try:
-        parts = urlsplit(text)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False
 
 
 def _address(text: str) -> str:

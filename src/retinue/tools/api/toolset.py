@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING, Any, Self
 
 from retinue.config.document import Document
 from retinue.config.sections import absolute
+from retinue.config.tool_files import is_inline
 from retinue.config.validation import same_key, validate
+from retinue.config.web import is_web_address
 from retinue.core.errors import ConfigError, UsageError, suggest
 from retinue.core.secrets import is_secret_name
-from retinue.tools.api.options import ApiOptions, Credential, is_web_address
+from retinue.tools.api.options import ApiOptions, Credential
 from retinue.tools.base import Tool
 
 if TYPE_CHECKING:
@@ -128,13 +130,6 @@ class ApiTools:
         self._turn = asyncio.Lock()  # the next use may be on another event loop
         if self._loader:
             await self._loader.close()
-
-
-def is_inline(spec: object) -> bool:
-    """Whether `spec` is the description itself."""
-    return isinstance(spec, Mapping) or (
-        isinstance(spec, str) and ("\n" in spec.strip() or spec.lstrip("\ufeff \t\r\n").startswith("{"))
-    )
 
 
 def _located(spec: str, document: Document, folder: Path) -> str | Path:

@@ -23,8 +23,6 @@ from retinue.tools.toolset import model_names
 
 Request = Callable[[Callable[[Client], Awaitable[Any]]], Awaitable[Any]]
 
-_MOST_TOOLS = 10_000
-
 
 @dataclass(frozen=True, slots=True)
 class Offer:
@@ -37,7 +35,9 @@ class Offer:
 async def list_offer(client: Client) -> Offer:
     offered = client.server_capabilities
     try:
-        tools = await _all_tools(client)  # asked even of a server that forgot to declare them
+        tools = await operations.whole_list(
+            client.list_tools, "tools"
+        )  # asked even of a server that forgot to declare them
     except MCPError as error:
         if offered.tools or isinstance(error, ConnectionClosedError):
             raise
@@ -49,20 +49,6 @@ async def list_offer(client: Client) -> Offer:
     )
     has_prompts = offered.prompts is not None and await _has(client.list_prompts(), "prompts")
     return Offer(tools, has_resources, has_prompts, client.instructions or "")
-
-
-async def _all_tools(client: Client) -> list[types.Tool]:
-    tools: list[types.Tool] = []
-    cursor: str | None = None
-    seen: set[str | None] = set()
-    while cursor not in seen:
-        seen.add(cursor)
-        page = await client.list_tools(cursor=cursor)
-        tools += page.tools
-        if len(tools) > _MOST_TOOLS:
-            raise ValueError(f"it lists more than the limit of {_MOST_TOOLS:,} tools")
-        cursor = page.next_cursor or None
-    return tools
 
 
 async def _has(listing: Awaitable[Any], field: str) -> bool:

@@ -10,8 +10,11 @@ from mcp.shared.exceptions import MCPError
 from pydantic import BaseModel
 
 from retinue.core.jsontext import JsonObject
+from retinue.core.paging import Part, read_pages
 from retinue.tools.base import ToolContext
 from retinue.tools.mcp.content import part_of, value_of, value_of_result
+
+_MOST_LISTED = 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,17 +40,28 @@ def calling(tool: types.Tool) -> Operation:
     return Operation(tool.name, about, tool.input_schema, run, bool(hints.read_only_hint), bool(hints.open_world_hint))
 
 
+async def whole_list(ask: Callable[..., Awaitable[types.PaginatedResult]], field: str) -> list[Any]:
+    seen: set[str | None] = {None, ""}
+
+    async def fetch(cursor: str | None) -> Part:
+        seen.add(cursor)
+        page = await ask(cursor=cursor)
+        # Some servers end a list with a cursor that they have given before.
+        return Part(getattr(page, field), following=None if page.next_cursor in seen else page.next_cursor)
+
+    if (found := await read_pages(fetch, _MOST_LISTED, "The MCP server")).is_cut:
+        raise ValueError(f"it lists more than the limit of {_MOST_LISTED:,} {field.replace('_', ' ')}")
+    return found.items
+
+
 async def _list_resources(client: Client, arguments: JsonObject, _: ToolContext) -> JsonObject:
     found: JsonObject = {}
     with _if_offered():
         found |= _page("resources", await client.list_resources(cursor=arguments.get("cursor") or None))
     if not arguments.get("cursor"):
         with _if_offered():
-            page = await client.list_resource_templates()
-            found["templates"] = [_brief(template) for template in page.resource_templates]
-            while page.next_cursor:
-                page = await client.list_resource_templates(cursor=page.next_cursor)
-                found["templates"] += [_brief(template) for template in page.resource_templates]
+            templates = await whole_list(client.list_resource_templates, "resource_templates")
+            found["templates"] = [_brief(template) for template in templates]
     return found
 
 

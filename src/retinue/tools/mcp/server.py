@@ -11,11 +11,12 @@ from retinue.config.document import Document
 from retinue.config.mcp import McpSettings
 from retinue.config.settings import Settings
 from retinue.config.validation import validate
+from retinue.core.backoff import Backoff
 from retinue.core.errors import ConfigError, ToolError, UsageError
 from retinue.core.secrets import Masker, is_secret_name
 from retinue.tools.base import Tool
 from retinue.tools.mcp.errors import LoginNeeded, NotRun, SessionLost
-from retinue.tools.toolset import Toolset
+from retinue.tools.toolset import FixedToolset, Toolset
 
 if TYPE_CHECKING:
     from mcp import Client
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _DEFAULT_TIMEOUT = 60.0
-_BACKOFF = (0, 1, 2, 4, 8, 15, 30)
+_BACKOFF = Backoff(1, 30, jitter=(1, 1))
 _PATIENCE_AFTER_FAILURE = 5.0
 _LIST_LIFE = 300.0  # not every server announces its changes
 
@@ -166,19 +167,8 @@ class McpServer:
 def _may_retry(last: "Connection") -> bool:
     if last.refusal is None or isinstance(last.refusal, LoginNeeded):
         return True
-    return monotonic() >= last.refused_at + _BACKOFF[min(last.earlier_failures, len(_BACKOFF) - 1)]
-
-
-@dataclass(frozen=True, slots=True)
-class _Unusable:
-    name: str
-    reason: str
-
-    async def tools(self) -> Sequence[Tool]:
-        raise ConfigError(self.reason)
-
-    async def close(self) -> None:
-        pass
+    wait = _BACKOFF.after(last.earlier_failures - 1) if last.earlier_failures else 0
+    return monotonic() >= last.refused_at + wait
 
 
 def toolsets_from(settings: Settings, mask: Masker) -> dict[str, Toolset]:
@@ -186,4 +176,6 @@ def toolsets_from(settings: Settings, mask: Masker) -> dict[str, Toolset]:
     toolsets: dict[str, Toolset] = {
         name: McpServer._configured(name, entry, settings.mcp_timeout, mask) for name, entry in settings.mcps.items()
     }
-    return toolsets | {name: _Unusable(name, mask(reason)) for name, reason in settings.disabled_mcps.items()}
+    return toolsets | {
+        name: FixedToolset(name, ConfigError(mask(reason))) for name, reason in settings.disabled_mcps.items()
+    }

@@ -1,0 +1,23 @@
+"""Waits that double, for everything that tries again."""
+
+import random
+
+
+class Backoff:
+    def __init__(self, first: float, longest: float, jitter: tuple[float, float] = (0.75, 1)) -> None:
+        """Each wait is multiplied by a random number within `jitter`, so that those who failed together part."""
+        self._first = first
+        self._longest = longest
+        self._jitter = jitter
+        self._waits = 0
+
+    def after(self, waits: int) -> float:
+        """The wait that follows this many others."""
+        return min(self._first * 2.0 ** min(waits, 30), self._longest) * random.uniform(*self._jitter)
+
+    def next(self) -> float:
+        self._waits += 1
+        return self.after(self._waits - 1)
+
+    def reset(self) -> None:
+        self._waits = 0
