@@ -99,15 +99,10 @@ def log_out(terminal: Terminal, name: str) -> int:
 
 
 def _run(settings: Settings, what: str, work: Coroutine[Any, Any, T]) -> T:
-    import httpx2
-    from mcp.client.oauth import OAuthError
+    from retinue.tools.mcp.failures import explained
 
-    from retinue.tools.mcp.failures import describe_error
-
-    try:
+    with explained(what, Masker(settings.secrets())):
         return asyncio.run(work)
-    except (OAuthError, httpx2.HTTPError, ValueError) as error:
-        raise RetinueError(Masker(settings.secrets())(f"{what} failed: {describe_error(error).rstrip('.')}.")) from None
 
 
 def _entry(settings: Settings, name: str) -> McpSettings:

@@ -1,15 +1,12 @@
 """An admin signs the server in to one of the operator's MCP servers. The login is everyone's, as the command's is."""
 
-from collections.abc import Awaitable
-from typing import TypeVar
+from contextlib import AbstractContextManager
 from urllib.parse import quote, urlsplit
 
 from retinue.config.mcp import McpSettings
 from retinue.core.errors import NotFound, UsageError
 from retinue.net.errors import NetError
 from retinue.team.team import Team
-
-T = TypeVar("T")
 
 
 async def begin(team: Team, name: str, base_url: str, browser: str) -> str:
@@ -23,7 +20,8 @@ async def begin(team: Team, name: str, base_url: str, browser: str) -> str:
     except LoginNeeded as error:
         scopes += error.scopes
     timeout = entry.timeout or team.settings.mcp_timeout
-    url = await _explained(name, oauth.begin_login(entry, timeout, scopes, _callback(base_url, name), browser))
+    with _explained(team, name):
+        url = await oauth.begin_login(entry, timeout, scopes, _callback(base_url, name), browser)
     if urlsplit(url).scheme not in ("http", "https"):
         raise NetError(f"The MCP server {name!r} names a sign-in page that is no web address.")
     return url
@@ -32,14 +30,17 @@ async def begin(team: Team, name: str, base_url: str, browser: str) -> str:
 async def finish(team: Team, name: str, base_url: str, browser: str, issuer: str, query: str) -> None:
     from retinue.tools.mcp import oauth
 
-    callback = _callback(base_url, name)
-    await _explained(name, oauth.finish_login(_entry(team, name), callback, issuer, query, browser))
+    entry = _entry(team, name)
+    with _explained(team, name):
+        await oauth.finish_login(entry, _callback(base_url, name), issuer, query, browser)
 
 
 async def end(team: Team, name: str) -> None:
     from retinue.tools.mcp import oauth
 
-    await _explained(name, oauth.log_out(_entry(team, name)))
+    entry = _entry(team, name)
+    with _explained(team, name):
+        await oauth.log_out(entry)
     await team.engine.catalog.toolsets.find(name).toolset.close()
 
 
@@ -57,13 +58,7 @@ def _entry(team: Team, name: str) -> McpSettings:
     return entry
 
 
-async def _explained(name: str, work: Awaitable[T]) -> T:
-    import httpx2
-    from mcp.client.oauth import OAuthError
+def _explained(team: Team, name: str) -> AbstractContextManager[None]:
+    from retinue.tools.mcp.failures import explained
 
-    from retinue.tools.mcp.failures import describe_error
-
-    try:
-        return await work
-    except (OAuthError, httpx2.HTTPError, ValueError) as error:
-        raise NetError(f"The sign-in to {name!r} failed: {describe_error(error).rstrip('.')}.") from None
+    return explained(f"The sign-in to {name!r}", team.engine.mask)

@@ -1,7 +1,8 @@
 """What went wrong, in words, and whether the server may have acted all the same."""
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import httpx2
@@ -12,6 +13,7 @@ from pydantic import ValidationError
 
 from retinue.config.mcp import McpSettings
 from retinue.core.errors import OutcomeUnknown, ToolError
+from retinue.net.errors import NetError
 from retinue.tools.mcp.errors import LoginNeeded, NotRun, SessionLost
 from retinue.tools.mcp.oauth import uses_login
 from retinue.tools.mcp.remote import Delivery
@@ -128,3 +130,12 @@ def _first(error: BaseException) -> BaseException:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     return error
+
+
+@contextmanager
+def explained(step: str, mask: Callable[[str], str]) -> Iterator[None]:
+    """Around a step of logging in or out."""
+    try:
+        yield
+    except (OAuthError, httpx2.HTTPError, ValueError) as error:
+        raise NetError(mask(f"{step} failed: {describe_error(error).rstrip('.')}.")) from None
