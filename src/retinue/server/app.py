@@ -10,6 +10,7 @@ from starlette.routing import Match
 from retinue import __version__
 from retinue.dialects import alga, liteagent, openai
 from retinue.dialects.mcp import endpoints as mcp
+from retinue.dispatch.service import Dispatch
 from retinue.http.gate import Gate
 from retinue.http.problems import Problem, problem_of
 from retinue.http.routing import NATIVE, Routes
@@ -21,7 +22,6 @@ from retinue.server.routes import (
     agents,
     calls,
     connectors,
-    dispatch,
     mcp_logins,
     media,
     messages,
@@ -31,6 +31,7 @@ from retinue.server.routes import (
     sessions,
     toolkits,
 )
+from retinue.server.routes.dispatch import ROUTES as DISPATCH_ROUTES
 from retinue.team.team import Team
 
 ROUTES: list[Routes] = [
@@ -49,7 +50,7 @@ ROUTES: list[Routes] = [
     providers.routes,
     mcp_logins.routes,
     *operations.ROUTES,
-    *dispatch.ROUTES,
+    *DISPATCH_ROUTES,
     *alga.ROUTES,
     liteagent.routes,
     openai.routes,
@@ -57,7 +58,7 @@ ROUTES: list[Routes] = [
 ]
 
 
-def build_app(team: Team, dispatch: object = None) -> Gate:
+def build_app(team: Team, dispatch: Dispatch | None = None) -> Gate:
     app = FastAPIOffline(
         title="Retinue",
         version=__version__,
