@@ -2,12 +2,13 @@
 
 from collections import Counter
 from datetime import datetime
+from operator import attrgetter
 from typing import Any
 
 from msgspec import Struct
 
 from retinue.config.dispatch import Capability
-from retinue.core.errors import UsageError
+from retinue.core.cursors import cut, number_in
 from retinue.core.records import Page
 from retinue.dispatch import directory, incidents, scheduling
 from retinue.dispatch import records as r
@@ -135,21 +136,15 @@ FROM_STATUSES: dict[r.IncidentStatus, tuple[r.IncidentStatus, ...]] = {
 """An operator's moves."""
 
 
-def _position(cursor: str) -> int:
-    if not (cursor.isascii() and cursor.isdecimal() and len(cursor) < 19):
-        raise UsageError("cursor must be the `next` of an earlier page.")
-    return int(cursor)
-
-
 def newest(view: View, kind: type[R], limit: int, cursor: str | None, where: dict[str, Any]) -> Page[R]:
     by = "number" if kind in (r.Alert, r.Incident) else "seq"
-    start: dict[str, Any] = {by: at_most(_position(cursor))} if cursor else {}
-    found = view.find(kind, f"-{by}", limit + 1, **where, **start)
-    return Page(found[:limit], str(getattr(found[limit], by)) if len(found) > limit else None)
+    start: dict[str, Any] = {by: at_most(number_in(cursor) - 1)} if cursor else {}
+    return cut(view.find(kind, f"-{by}", limit + 1, **where, **start), limit, attrgetter(by))
 
 
 def found(view: View, kind: type[R], query: str, limit: int, cursor: str | None, where: dict[str, Any]) -> Page[R]:
-    skip = _position(cursor) if cursor else 0
+    """A ranking has no key to go on from, so this cursor counts."""
+    skip = number_in(cursor) if cursor else 0
     items, total = search(view, kind, query, limit, skip, **where)
     return Page(items, str(skip + limit) if skip + limit < total else None)
 

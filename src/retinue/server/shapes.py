@@ -1,12 +1,13 @@
 """What the native API's routes share: parameters, pages and streams of events."""
 
-from collections.abc import AsyncGenerator, Callable, Sequence
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar, Union, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Union, get_args
 
 from fastapi import Query
 
 from retinue.core import limits
+from retinue.core.cursors import cut
 from retinue.core.events import Event, StoredEvent, UnknownEvent
 from retinue.core.jsontext import to_json
 from retinue.core.records import Page
@@ -14,7 +15,6 @@ from retinue.http.problems import Problem
 from retinue.http.streams import EventStream
 from retinue.http.visit import Visit
 
-T = TypeVar("T")
 MOST_SEQ = 2**53
 Limit = Annotated[int, Query(ge=1, le=limits.PAGE_ITEMS)]
 Cursor = Annotated[str | None, Query(max_length=1000, description="The `next` of the page before.")]
@@ -26,16 +26,11 @@ else:
     LoggedEvent = Union[tuple(kind for kind in get_args(StoredEvent) if kind is not UnknownEvent)]  # noqa: UP007
 
 
-def page_of(items: Sequence[T], key: Callable[[T], str], limit: int, cursor: str | None) -> Page[T]:
-    """For a list that is at hand whole. A cursor still works once its item is gone."""
-    rest = sorted((item for item in items if cursor is None or key(item) > cursor), key=key)
-    return Page(rest[:limit], key(rest[limit - 1]) if len(rest) > limit else None)
-
-
 def event_page(events: Sequence[StoredEvent], limit: int) -> Page[LoggedEvent]:
     """`events` holds one more than `limit` if there is a next page."""
-    shown: list[Any] = [event.to_dict() for event in events[:limit]]
-    return Page(shown, str(events[limit - 1].seq) if len(events) > limit else None)
+    page = cut(events, limit, lambda event: event.seq)
+    shown: list[Any] = [event.to_dict() for event in page.items]
+    return Page(shown, page.next)
 
 
 def position(visit: Visit, after: int, cursor: str | None = None) -> int:

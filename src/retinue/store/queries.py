@@ -23,7 +23,8 @@ from sqlalchemy import (
 )
 
 from retinue.core.content import Content
-from retinue.core.errors import NotFound, UsageError
+from retinue.core.cursors import bad_cursor, cut
+from retinue.core.errors import NotFound
 from retinue.core.events import (
     AssistantMessage,
     StoredEvent,
@@ -289,13 +290,15 @@ def _turns(connection: Connection, root_id: str, rows: list[Any]) -> list[Turn]:
     since = rows[-1].first_seq if rows else 0
     found, cut_off = [], connection.scalars(unknown.where(calls.c.seq > since)).all()
     warned = _read(connection, _events_of(root_id, text(IS_WARNING), events.c.seq > since).order_by(events.c.seq))
+    edges = _edges_of(connection, root_id, rows)
     for row in rows:
-        task, end = _task_info(row), _end_at(connection, root_id, row.last_seq)
+        task, end = _task_info(row), cast("TaskFinished | None", edges.get(row.last_seq))
+        asked = cast(UserMessage, edges.get(row.first_seq) or edges[row.first_seq + 1])
         found.append(
             Turn(
                 task_id=task.id,
                 status=task.status,
-                content=message_of(connection, root_id, task.id) or "",
+                content=asked.content,
                 output=end and end.output,
                 error=end.error if end else None,
                 usage=task.usage,
@@ -304,11 +307,19 @@ def _turns(connection: Connection, root_id: str, rows: list[Any]) -> list[Turn]:
                 first_seq=task.first_seq,
                 calls=_count_calls(connection, row) if row.calls is None else row.calls,
                 unknown_calls=sum(root_of(each) == task.id for each in cut_off),
-                has_steps=not (end and _is_plain(connection, root_id, task.first_seq, end)),
+                has_steps=not (end and _is_plain(task.first_seq, edges.get(end.seq - 1), end)),
                 warnings=[cast(TaskWarning, each).message for each in warned if each.task_id == task.id],
             )
         )
     return found
+
+
+def _edges_of(connection: Connection, root_id: str, rows: list[Any]) -> dict[int, StoredEvent]:
+    """By seq: each task's message, which is committed with its opening, its end, and the reply of a short one."""
+    seqs = {seq for row in rows for seq in (row.first_seq, row.first_seq + 1, row.last_seq) if seq}
+    seqs |= {row.first_seq + 2 for row in rows if row.last_seq == row.first_seq + 3}
+    query = _events_of(root_id, events.c.seq.in_(seqs), events.c.type != "task.started")
+    return {event.seq: event for event in _read(connection, query)}
 
 
 def _count_calls(connection: Connection, task: Any) -> int:
@@ -317,11 +328,10 @@ def _count_calls(connection: Connection, task: Any) -> int:
     return connection.scalar(query.select_from(tasks)) or 0
 
 
-def _is_plain(connection: Connection, root_id: str, first_seq: int, end: TaskFinished) -> bool:
+def _is_plain(first_seq: int, last: StoredEvent | None, end: TaskFinished) -> bool:
     """Between its start, its message and its end there is at most a reply, and that is the output."""
     if end.seq - first_seq != 3:
         return end.seq - first_seq < 3
-    [last] = _read(connection, _events_of(root_id, events.c.seq == end.seq - 1))
     return isinstance(last, AssistantMessage) and not last.reasoning and last.text == end.output
 
 
@@ -401,13 +411,13 @@ def session_page(
             updated_at, session_id = label(cursor).split(":")
             query = query.where(tuple_(sessions.c.updated_at, sessions.c.id) < (float(updated_at), session_id))
         except ValueError:
-            raise UsageError(f"{cursor!r:.100} is not a cursor. Pass the `next` of the page before.") from None
+            raise bad_cursor(cursor) from None
     order = (sessions.c.updated_at.desc(), sessions.c.id.desc())
     query = query.order_by(*order).limit(limit + 1)
     ids = [row.id for each in any_of for row in connection.execute(query.where(each))]
     rows = connection.execute(_SESSIONS.where(sessions.c.id.in_(ids)).order_by(*order)).all() if ids else []
-    following = f"{rows[limit - 1].updated_at!r}:{rows[limit - 1].id}" if len(rows) > limit else None
-    return Page(_infos(connection, rows[:limit], is_alive), following)
+    page = cut(rows, limit, lambda row: f"{row.updated_at!r}:{row.id}")
+    return Page(_infos(connection, page.items, is_alive), page.next)
 
 
 def _infos(connection: Connection, rows: Sequence[Any], is_alive: IsAlive) -> list[SessionInfo]:

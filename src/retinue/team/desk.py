@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from msgspec.structs import replace
 from sqlalchemy import select
 
+from retinue.core.cursors import cut
 from retinue.core.errors import Closed, Forbidden, UsageError
 from retinue.core.events import StoredEvent
 from retinue.core.ids import keyed_id, now
@@ -145,12 +146,12 @@ class Desk:
             waiting.calls_for, self.user.name, partial(is_among, self.user), cursor or "", limit + 1, clients=clients
         )
         found = []
-        for call, session in rows[:limit]:
+        for call, session in rows:
             may = call.reason == "approval" and may_approve(self.user, session.user_name or OWNER, call)
             title = session.title or session.preview or ""
             about: dict[str, Any] = {"session_id": session.id, "title": title, "agent": session.agent}
             found.append(PendingCall(**about, user=session.user_name, call=call, may_approve=may))
-        return Page(found, place_of(found[-1].call) if len(rows) > limit else None)
+        return cut(found, limit, lambda pending: place_of(pending.call))
 
     async def create_agent(self, definition: AgentSpec | JsonObject) -> AgentInfo:
         sealed = await self._casting.sealed(definition, None)

@@ -4,7 +4,8 @@ from datetime import date
 
 from sqlalchemy import func, select, tuple_
 
-from retinue.core.errors import CapReached, UsageError
+from retinue.core.cursors import bad_cursor, cut
+from retinue.core.errors import CapReached
 from retinue.core.ids import now
 from retinue.core.records import Page
 from retinue.core.served import Spending, User
@@ -38,7 +39,7 @@ async def by_day(
         query = query.where(spending.c.user_name == label(user))
     if cursor is not None:
         if len(last := label(cursor).split(" ", 2)) != len(order):
-            raise UsageError("cursor must be the `next` of the page before.")
+            raise bad_cursor(cursor)
         query = query.where(tuple_(*order) > tuple(last))
     rows = await tables.rows(query.order_by(*order).limit(limit + 1))
     items = [
@@ -48,6 +49,6 @@ async def by_day(
             model=row.model,
             usage=Usage(*(getattr(row, name) for name in USAGE_COLUMNS)),
         )
-        for row in rows[:limit]
+        for row in rows
     ]
-    return Page(items, f"{items[-1].day} {items[-1].user} {items[-1].model}" if len(rows) > limit else None)
+    return cut(items, limit, lambda each: f"{each.day} {each.user} {each.model}")

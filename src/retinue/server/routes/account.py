@@ -5,13 +5,14 @@ from typing import Annotated
 from pydantic import Field
 from starlette.responses import RedirectResponse, Response
 
+from retinue.core.cursors import page_of
 from retinue.core.errors import Forbidden, Unauthorized
 from retinue.core.records import Page
 from retinue.core.served import CredentialInfo, CredentialKind, Identity, NewToken, Scope, SignInState, TokenInfo, User
 from retinue.http.rendering import PRIVATE_HEADERS, json_response
 from retinue.http.routing import Routes
 from retinue.http.visit import COOKIE, Visit
-from retinue.server.shapes import Cursor, Limit, page_of
+from retinue.server.shapes import Cursor, Limit
 from retinue.team import spending
 from retinue.team.spec import Headers, Name, Shape
 from retinue.team.tokens import BROWSER_DAYS

@@ -4,12 +4,13 @@ from typing import Annotated
 
 from pydantic import Field
 
+from retinue.core.cursors import page_of
 from retinue.core.records import Page
 from retinue.core.served import Role, SignInLink, TeamSettings, User
 from retinue.http.routing import Routes
 from retinue.http.visit import Visit
 from retinue.server.routes.account import Password
-from retinue.server.shapes import Cursor, Limit, page_of
+from retinue.server.shapes import Cursor, Limit
 from retinue.team.spec import Address, Name, Names, ProviderSpec, Shape, Word
 
 routes = Routes("/api", "Administration")

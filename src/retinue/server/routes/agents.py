@@ -6,12 +6,13 @@ from fastapi import Query, UploadFile
 from starlette.responses import Response
 
 from retinue.config.files import FILE_BYTES
+from retinue.core.cursors import page_of
 from retinue.core.records import Page, PlatformAgent
 from retinue.core.served import AgentInfo, ReadAgentFile
 from retinue.http.rendering import PRIVATE_HEADERS
 from retinue.http.routing import Routes
 from retinue.http.visit import Visit
-from retinue.server.shapes import Cursor, Limit, page_of
+from retinue.server.shapes import Cursor, Limit
 from retinue.team import agent_files, offers
 from retinue.team.spec import AgentSpec
 

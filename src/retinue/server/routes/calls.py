@@ -6,6 +6,7 @@ from fastapi import Query
 from pydantic import Field, model_validator
 
 from retinue.core.content import image
+from retinue.core.cursors import page_of
 from retinue.core.events import ToolWaiting
 from retinue.core.jsontext import JsonObject
 from retinue.core.records import Decision, Page
@@ -13,7 +14,7 @@ from retinue.core.served import PendingCall, Preview
 from retinue.http.routing import Routes
 from retinue.http.visit import Visit
 from retinue.server.routes.messages import ImagePart, TextPart
-from retinue.server.shapes import Cursor, Limit, page_of
+from retinue.server.shapes import Cursor, Limit
 from retinue.store.rows import place_of
 from retinue.team.spec import Seconds, Shape
 

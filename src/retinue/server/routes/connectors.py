@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 from fastapi import Query
 from pydantic import Field
 
+from retinue.core.cursors import page_of
 from retinue.core.records import Page
 from retinue.core.served import Attached, ConnectorInfo, Estimate, Repository, TreeEntry
 from retinue.http.routing import Routes
 from retinue.http.visit import Visit
-from retinue.server.shapes import Cursor, Limit, page_of
+from retinue.server.shapes import Cursor, Limit
 from retinue.team.spec import Shape
 
 if TYPE_CHECKING:

@@ -7,6 +7,7 @@ from fastapi import Form, UploadFile
 from pydantic import Field
 from starlette.responses import Response
 
+from retinue.core.cursors import cut
 from retinue.core.limits import MIB
 from retinue.core.records import Page
 from retinue.core.served import FileInfo, Transcription
@@ -15,7 +16,7 @@ from retinue.http.rendering import PRIVATE_HEADERS
 from retinue.http.routing import Routes
 from retinue.http.visit import Visit
 from retinue.runtime.files import FILE_BYTES
-from retinue.server.shapes import Cursor, Limit, page_of
+from retinue.server.shapes import Cursor, Limit
 from retinue.team import audio
 from retinue.team.spec import Name, Shape
 
@@ -40,7 +41,7 @@ async def upload_file(visit: Visit, file: UploadFile) -> FileInfo:
 async def list_files(visit: Visit, limit: Limit = 100, cursor: Cursor = None) -> Page[FileInfo]:
     """The caller's uploads, oldest first."""
     found = await visit.team.files.page(visit.caller.user.name, limit + 1, cursor)
-    return page_of(found, lambda file: file.id, limit, None)
+    return cut(found, limit, lambda file: file.id)
 
 
 @routes.get("/files/{file_id}", scope="read")

@@ -9,6 +9,7 @@ from fastapi import Query
 from pydantic import Field
 
 from retinue.core.content import ContentInput
+from retinue.core.cursors import page_of
 from retinue.core.events import Event
 from retinue.core.ids import now
 from retinue.core.records import IfBusy, Page, Result, TaskInfo, Turn
@@ -16,7 +17,7 @@ from retinue.core.served import TaskRef
 from retinue.http.routing import Routes
 from retinue.http.streams import EventStream
 from retinue.http.visit import Visit
-from retinue.server.shapes import After, Cursor, Limit, LoggedEvent, event_page, event_stream, page_of, position
+from retinue.server.shapes import After, Cursor, Limit, LoggedEvent, event_page, event_stream, position
 from retinue.session import Task
 from retinue.team.spec import Name, Shape
 
