@@ -24,7 +24,9 @@ run: env-$(RUN_ENV)
 	@$(if $(filter-out serve,$(firstword $(ARGS))),,$(RUN)/python web/build.py --get-node)
 	@$(RUN)/retinue $(or $(ARGS),serve)
 
+# Hundreds of tests start a process, and each would compile the source again where Python writes no bytecode.
 test: lint env-node env-web
+	@$(DEV)/python -m compileall -q src tests
 	$(DEV)/python -m pytest -n auto $(ARGS)
 
 lint: env-dev
@@ -39,8 +41,8 @@ docs: env-dev
 test-real: env-dev
 	$(DEV)/python -m pytest -m real -s tests/real $(ARGS)
 
-bench: env-$(RUN_ENV)
-	@$(RUN)/python -m bench $(ARGS)
+bench: env-dev
+	@$(DEV)/python -m bench $(ARGS)
 
 mcp-conformance: env-dev env-node
 	$(DEV)/python tests/tools/mcp/conformance.py $(ARGS)

@@ -1,47 +1,46 @@
-"""Measure process CPU per task for Retinue and its peers. Exits 1 if Retinue misses a target."""
+"""Measure Retinue beside its peers and the floor, and rewrite docs/performance.md. Exits 1 if it misses a target.
 
-import argparse
-import compileall
-import subprocess
+With --only or --token-gap, it measures just the tasks in process, and leaves the docs alone.
+"""
+
 import sys
+from collections.abc import Iterator
 
-from bench import report
+from bench import chart, report, scale, serving, tasks
 from bench.lineup import LINEUP
-from bench.measure import ContenderFailed, measure
-from requirements.env import ROOT
+from bench.report import Report
 
 
-def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=LINEUP, default=list(LINEUP), help="the contenders to run")
-    parser.add_argument("--rounds", type=int, default=7, help="how many rounds to take the median of (7)")
-    parser.add_argument("--token-gap", type=float, default=0, metavar="MS", help="the model's pause after each write")
-    parser.add_argument("--write-docs", action="store_true", help="put the results in docs/performance.md")
-    options = parser.parse_args()
-    if not 1 <= options.rounds <= 100 or not 0 <= options.token_gap <= 50:
-        parser.error("--rounds must be from 1 to 100, and --token-gap from 0 to 50")
-    if options.write_docs and set(options.only) != set(LINEUP):
-        parser.error("--write-docs needs every contender")
-    return options
+def everything(rounds: int) -> Iterator[Report]:
+    reports = []
+    for part in (
+        lambda: [tasks.run(list(LINEUP.values()), rounds, 0)],
+        lambda: serving.run(list(serving.PARTS), serving.ROUNDS),
+        lambda: scale.run(list(scale.PARTS), 1, on_postgres=False),
+    ):
+        for each in part():
+            reports.append(each)
+            yield each
+    chart.write({work: cpu for each in reports for work, cpu in each.cpu.items()})
+    rows = [[*finding[:3], report.verdict(finding.is_met)] for each in reports for finding in each.findings]
+    yield Report("summary", report.table(["Work", "Target", "Measured", ""], rows), True)
 
 
 def main() -> int:
-    options = parse_options()
-    contenders = [contender for name, contender in LINEUP.items() if name in options.only]
-    for folder in ("src", "bench"):  # pip has compiled everything else
-        compileall.compile_dir(ROOT / folder, quiet=1)
-    try:
-        for contender in contenders:
-            contender.install()
-        samples = measure(contenders, options.rounds, options.token_gap / 1000)
-    except (ContenderFailed, subprocess.CalledProcessError) as error:
-        print(error, file=sys.stderr)
-        return 2
-    text = report.render(contenders, samples)
-    print(f"\n{text}", end="")
-    if options.write_docs:
-        report.write_docs("results", text)
-    return 1 if report.can_judge(samples) and report.missed_targets(samples) else 0
+    parser = report.parser_for("bench", __doc__, rounds=7)
+    parser.add_argument("--only", nargs="+", choices=LINEUP, help="the contenders to run")
+    parser.add_argument("--token-gap", type=float, default=0, metavar="MS", help="the model's pause after each write")
+    options = parser.parse_args()
+    if not 0 <= options.token_gap <= 50:
+        parser.error("--token-gap must be from 0 to 50")
+    if not (options.only or options.token_gap):
+        return report.publish("bench", lambda: everything(options.rounds), to_docs=True)
+    chosen = [contender for name, contender in LINEUP.items() if name in (options.only or LINEUP)]
+    if options.write_docs and len(chosen) < len(LINEUP):
+        parser.error("--write-docs needs every contender")
+    return report.publish(
+        "bench", lambda: [tasks.run(chosen, options.rounds, options.token_gap / 1000)], to_docs=options.write_docs
+    )
 
 
 if __name__ == "__main__":

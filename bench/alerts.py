@@ -1,8 +1,6 @@
 """Measure how soon an alert reaches an agent, and what a storm costs. Exits 1 if Retinue misses a target."""
 
-import argparse
 import asyncio
-import compileall
 import sys
 import time
 from collections import Counter, defaultdict
@@ -18,11 +16,9 @@ import aiohttp
 
 from bench import report
 from bench.lineup import LINEUP
-from bench.measure import ContenderFailed
 from bench.servers import TOKEN
 from bench.serving import Server, started
-from requirements.env import ROOT
-from retinue.alga import AlgaClient, AlgaError, InvestigationCommand, MessageEvent
+from retinue.alga import AlgaClient, InvestigationCommand, MessageEvent
 
 SAMPLES, WARM_UP = 300, 50
 AGENTS, SENDERS, BATCH = 50, 8, 10
@@ -173,7 +169,7 @@ async def storm(size: int) -> Storm:
     return Storm(cpu, seconds, lost, sum(len(agents) > 1 for agents in holders.values()))
 
 
-def render(medians: dict[str, float], storms: dict[int, list[Storm]]) -> tuple[str, bool]:
+def render(medians: dict[str, float], storms: dict[int, list[Storm]]) -> report.Report:
     """The report, and whether both targets are met."""
     titles = {
         "alert": "From the webhook to an idle agent's event",
@@ -199,39 +195,25 @@ def render(medians: dict[str, float], storms: dict[int, list[Storm]]) -> tuple[s
     is_sound = growth <= STORM_TARGET and not any(run.lost or run.shared for runs in storms.values() for run in runs)
     sections = [
         times,
-        f"An alert took {delay:.1f}x the quicker post. The target, {DELAY_TARGET}x, is {_verdict(is_prompt)}.",
+        f"An alert took {delay:.1f}x the quicker post. The target, {DELAY_TARGET}x, is {report.verdict(is_prompt)}.",
         report.table(["Alerts", "Server CPU", "All resolved in", "Lost", "Given to two agents"], rows),
         f"Ten times the alerts took {growth:.1f}x the CPU ({min(rounds):.1f}x to {max(rounds):.1f}x by round). "
-        f"The target, {STORM_TARGET}x with none lost or shared, is {_verdict(is_sound)}.",
-        report.provenance("bench-alerts"),
+        f"The target, {STORM_TARGET}x with none lost or shared, is {report.verdict(is_sound)}.",
     ]
-    return "\n\n".join(sections) + "\n", is_prompt and is_sound
+    return report.Report("alerts", "\n\n".join(sections), is_prompt and is_sound)
 
 
-def _verdict(is_met: bool) -> str:
-    return "met" if is_met else "MISSED"
+def measure(rounds: int) -> report.Report:
+    medians, storms = asyncio.run(delays()), {SMALL: [], LARGE: []}
+    for size in [SMALL, LARGE] * rounds:
+        print(f"A storm of {size:,}...", file=sys.stderr)
+        storms[size].append(asyncio.run(storm(size)))
+    return render(medians, storms)
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="make bench-alerts ARGS=", description=__doc__)
-    parser.add_argument("--rounds", type=int, default=3, choices=range(1, 21), metavar="N", help="3 by default")
-    parser.add_argument("--write-docs", action="store_true", help="put the results in docs/performance.md")
-    options = parser.parse_args()
-    compileall.compile_dir(ROOT / "src", quiet=1)
-    storms: dict[int, list[Storm]] = {SMALL: [], LARGE: []}
-    try:
-        medians = asyncio.run(delays())
-        for size in [SMALL, LARGE] * options.rounds:
-            print(f"A storm of {size:,}...", file=sys.stderr)
-            storms[size].append(asyncio.run(storm(size)))
-    except (ContenderFailed, AlgaError, aiohttp.ClientError, TimeoutError) as error:
-        print(repr(error), file=sys.stderr)
-        return 2
-    text, is_met = render(medians, storms)
-    print(f"\n{text}", end="")
-    if options.write_docs:
-        report.write_docs("alerts", text)
-    return 0 if is_met else 1
+    options = report.parser_for("bench-alerts", __doc__, rounds=3).parse_args()
+    return report.publish("bench-alerts", lambda: [measure(options.rounds)], to_docs=options.write_docs)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from bench.report import _hardware, table, write_docs
+from bench.report import Report, parser_for, publish, table, verdict
 
 SHORT, LONG = 2000, 20_000
 ROUNDS = 3
@@ -116,7 +116,7 @@ def chatting() -> Iterator[Chat]:
                 model.shutdown()
 
 
-def main() -> int:
+def run() -> Report:
     rows = []
     with chatting() as chat:
         chat.cpu_of("mixed", SHORT)  # loads the renderer
@@ -124,13 +124,14 @@ def main() -> int:
             rounds = [(chat.cpu_of(shape, SHORT), chat.cpu_of(shape, LONG)) for _ in range(ROUNDS)]
             short, long = map(median, zip(*rounds, strict=True))
             growth = (long / LONG) / (short / SHORT)
-            verdict = "met" if growth <= MOST_GROWTH else "MISSED"
-            rows.append([shape, f"{short:.2f} s", f"{long:.2f} s", f"{growth:.2f}x", verdict])
+            rows.append([shape, f"{short:.2f} s", f"{long:.2f} s", f"{growth:.2f}x", verdict(growth <= MOST_GROWTH)])
     text = table(["Reply", f"{SHORT:,} tokens", f"{LONG:,} tokens", "CPU a token, long against short", ""], rows)
-    print(text)
-    if "--write-docs" in sys.argv:
-        write_docs("chat", f"{text}\n\nMeasured on {_hardware()}.\n")
-    return int("MISSED" in text)
+    return Report("chat", text, "MISSED" not in text)
+
+
+def main() -> int:
+    options = parser_for("bench-chat", __doc__).parse_args()
+    return publish("bench-chat", lambda: [run()], to_docs=options.write_docs)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,6 @@
 """Measure CPU per task and tasks a second on SQLite, on PostgreSQL, and with Temporal. Exits 1 past the target."""
 
-import argparse
 import asyncio
-import compileall
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -21,7 +19,6 @@ from bench.measure import ContenderFailed, Worker, child, turns
 from bench.servers import TOKEN
 from bench.serving import Server, ask_retinue, started
 from bench.workload import WORKLOADS, answer_of
-from requirements.env import ROOT
 from tests import services
 
 TASK = "short"
@@ -141,7 +138,7 @@ def measure(rounds: int) -> list[Setup]:
     return all_setups
 
 
-def render(all_setups: list[Setup]) -> tuple[str, bool]:
+def render(all_setups: list[Setup]) -> report.Report:
     rows = [
         [
             setup.name,
@@ -159,24 +156,12 @@ def render(all_setups: list[Setup]) -> tuple[str, bool]:
         f"A task left {all_setups[-2].stored / 1000:.0f} kB in PostgreSQL, indexes included."
     )
     table = report.table(["Median ms of CPU per task", *_PARTS, "Tasks a second"], rows)
-    return f"{table}\n\n{verdict}\n\n{report.provenance('bench-cluster')}\n", share <= TARGET
+    return report.Report("cluster", f"{table}\n\n{verdict}", share <= TARGET)
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="make bench-cluster ARGS=", description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5, choices=range(1, 51), metavar="N", help="5 by default")
-    parser.add_argument("--write-docs", action="store_true", help="put the results in docs/performance.md")
-    options = parser.parse_args()
-    compileall.compile_dir(ROOT / "src", quiet=1)
-    try:
-        text, is_met = render(measure(options.rounds))
-    except (ContenderFailed, services.Missing, aiohttp.ClientError, TimeoutError) as error:
-        print(repr(error), file=sys.stderr)
-        return 2
-    print(f"\n{text}", end="")
-    if options.write_docs:
-        report.write_docs("cluster", text)
-    return 0 if is_met else 1
+    options = report.parser_for("bench-cluster", __doc__, rounds=5).parse_args()
+    return report.publish("bench-cluster", lambda: [render(measure(options.rounds))], to_docs=options.write_docs)
 
 
 if __name__ == "__main__":

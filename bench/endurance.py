@@ -10,6 +10,7 @@ import resource
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from statistics import median
 from tempfile import TemporaryDirectory
 
@@ -84,25 +85,27 @@ def measure(url: str, window: str) -> list[float]:
 
 
 def main() -> int:
-    lines = [
-        "| Window | CPU a step, steps 101-200 | Last 100 | Peak memory at step 200 | At the end | |",
-        "|---" * 6 + "|",
-    ]
+    from bench import report  # here, to stay out of the memory of the process that is measured
+
+    def run() -> list[report.Report]:
+        rows = [[*cells, report.verdict(is_met)] for cells, is_met in compare()]
+        head = ["Window", "CPU a step, steps 101-200", "Last 100", "Peak memory at step 200", "At the end", ""]
+        return [report.Report("endurance", text := report.table(head, rows), "MISSED" not in text)]
+
+    return report.publish(
+        "bench-endurance", run, to_docs=report.parser_for("bench-endurance", __doc__).parse_args().write_docs
+    )
+
+
+def compare() -> Iterator[tuple[list[str], bool]]:
     command = [sys.executable, "-m", "bench.endurance", "model"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as model:
         url = model.stdout.readline().strip()
         for window in ("known", "unknown"):
             early, late, before, after = map(median, zip(*(measure(url, window) for _ in range(ROUNDS)), strict=True))
             met = late <= early * MOST_CPU_GROWTH and after <= before * MOST_MEMORY_GROWTH
-            cpu = f"{early:.2f} ms | {late:.2f} ms ({late / early:.2f}x)"
-            lines.append(f"| {window} | {cpu} | {before:.0f} MB | {after:.0f} MB | {'met' if met else 'MISSED'} |")
-    print(table := "\n".join(lines))
-    if "--write-docs" in sys.argv:
-        # Imported here, to stay out of the memory of the process that is measured.
-        from bench.report import write_docs
-
-        write_docs("endurance", table + "\n")
-    return int("MISSED" in table)
+            cpu = [f"{early:.2f} ms", f"{late:.2f} ms ({late / early:.2f}x)"]
+            yield [window, *cpu, f"{before:.0f} MB", f"{after:.0f} MB"], met
 
 
 if __name__ == "__main__":

@@ -1,58 +1,100 @@
-"""The table, the verdicts, and their place in the docs."""
+"""What a benchmark found, and its place in the docs."""
 
+import argparse
+import compileall
 import os
 import platform
 import re
 import sqlite3
+import subprocess
 import sys
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
-from statistics import median
+from typing import NamedTuple
 
-from bench.lineup import Contender
-from bench.measure import Samples
+import aiohttp
+
+from bench.measure import ContenderFailed
 from requirements.env import ROOT
+from retinue import RetinueError
+from tests.services import Missing
 
 DOCS = ROOT / "docs" / "performance.md"
-MEASURES = {
-    "short": "Short task",
-    "long": "Long task",
-    "fresh": "Start, new database",
-    "existing": "Start, existing database",
-}
-TARGETS = {"short": 1 / 3, "long": 1 / 3, "fresh": 0.7, "existing": 0.7}
-"""The most CPU that Retinue may use, as a share of Agno's."""
 
 
-def share_of_agno(samples: Samples, name: str, measure: str) -> float:
-    return median(samples[name, measure]) / median(samples["agno", measure])
+class Finding(NamedTuple):
+    """A row of the summary."""
+
+    work: str
+    target: str
+    measured: str
+    is_met: bool
 
 
-def missed_targets(samples: Samples) -> list[str]:
-    return [measure for measure, most in TARGETS.items() if share_of_agno(samples, "retinue", measure) > most]
+@dataclass
+class Report:
+    block: str
+    """The name of its place in the docs."""
+    text: str
+    is_met: bool
+    findings: list[Finding] = field(default_factory=list)
+    cpu: dict[str, dict[str, float]] = field(default_factory=dict)
+    """For the chart: seconds, by the work and then the contender."""
 
 
-def can_judge(samples: Samples) -> bool:
-    return {"retinue", "agno"} <= {name for name, _ in samples}
+def parser_for(target: str, description: str | None, *, rounds: int | None = None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog=f"make {target} ARGS=", description=description)
+    if rounds:
+        parser.add_argument(
+            "--rounds", type=int, default=rounds, choices=range(1, 101), metavar="N", help=f"{rounds} by default"
+        )
+    parser.add_argument("--write-docs", action="store_true", help="put the results in docs/performance.md")
+    return parser
 
 
-def render(contenders: list[Contender], samples: Samples) -> str:
-    sections = [
-        "Median milliseconds of process CPU, with the share of Agno's in brackets. Lower is better.",
-        table(["", "Stores", *MEASURES.values()], [_row(contender, samples) for contender in contenders]),
-        _verdicts(samples) if can_judge(samples) else "The targets are judged only in a run with Retinue and Agno.",
-        provenance("bench"),
-    ]
-    return "\n\n".join(sections) + "\n"
+def publish(target: str, measure: Callable[[], Iterable[Report]], *, to_docs: bool) -> int:
+    """Show each report as it comes. Returns the exit code: 1 for a missed target, and 2 for a run that failed."""
+    for folder in ("src", "bench"):  # pip has compiled everything else
+        compileall.compile_dir(ROOT / folder, quiet=1)
+    is_met = True
+    try:
+        for report in measure():
+            text = f"{report.text}\n\n{_provenance(target)}\n"
+            print(f"\n{text}", flush=True)
+            if to_docs:
+                _write(report.block, text)
+            is_met &= report.is_met
+    except (
+        ContenderFailed,
+        Missing,
+        RetinueError,
+        subprocess.CalledProcessError,
+        aiohttp.ClientError,
+        TimeoutError,
+    ) as error:
+        print(repr(error), file=sys.stderr)
+        return 2
+    return 0 if is_met else 1
 
 
-def provenance(target: str) -> str:
-    arguments = f' ARGS="{" ".join(sys.argv[1:])}"' if sys.argv[1:] else ""
-    return f"`make {target}{arguments}`, {date.today()}, on {_hardware()}."
+def verdict(is_met: bool) -> str:
+    return "met" if is_met else "MISSED"
 
 
-def write_docs(block: str, report: str) -> None:
+def milliseconds(seconds: float) -> str:
+    return f"{seconds * 1000:.1f}" if seconds < 0.1 else f"{seconds * 1000:,.0f}"
+
+
+def table(head: list[str], rows: list[list[str]]) -> str:
+    widths = [max(3, *map(len, column)) for column in zip(head, *rows, strict=True)]
+    lines = [head, ["-" * width for width in widths], *rows]
+    return "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines)
+
+
+def _write(block: str, report: str) -> None:
     marks = re.compile(rf"(<!-- {block} -->\n).*(<!-- /{block} -->)", re.DOTALL)
     text, found = marks.subn(lambda match: f"{match[1]}\n{report}\n{match[2]}", DOCS.read_text(encoding="utf-8"))
     if not found:
@@ -60,43 +102,13 @@ def write_docs(block: str, report: str) -> None:
     DOCS.write_text(text, encoding="utf-8", newline="\n")
 
 
-def _row(contender: Contender, samples: Samples) -> list[str]:
-    cells = [contender.label(), contender.stores]
-    for measure in MEASURES:
-        share = f" ({share_of_agno(samples, contender.name, measure):.2f})" if ("agno", measure) in samples else ""
-        cells.append(_milliseconds(median(samples[contender.name, measure])) + share)
-    return cells
-
-
-def _verdicts(samples: Samples) -> str:
-    rows, missed = [], missed_targets(samples)
-    for measure, title in MEASURES.items():
-        rounds = [own / agno for own, agno in zip(samples["retinue", measure], samples["agno", measure], strict=True)]
-        share = share_of_agno(samples, "retinue", measure)
-        spread = " to ".join(_against_agno(measure, end) for end in (max(rounds), min(rounds)))
-        verdict = "MISSED" if measure in missed else "met"
-        rows.append([title, _against_agno(measure, share), spread, _against_agno(measure, TARGETS[measure]), verdict])
-    return table(["Retinue against Agno", "Median", "Worst to best round", "Target", ""], rows)
-
-
-def _against_agno(measure: str, share: float) -> str:
-    return f"{1 / share:.1f}x less" if measure in ("short", "long") else f"{share:.2f}x"
-
-
-def _milliseconds(seconds: float) -> str:
-    return f"{seconds * 1000:.1f}" if seconds < 0.1 else f"{seconds * 1000:,.0f}"
-
-
-def table(head: list[str], rows: list[list[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(head, *rows, strict=True)]
-    lines = [head, ["-" * width for width in widths], *rows]
-    return "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines)
-
-
-def _hardware() -> str:
+def _provenance(target: str) -> str:
+    arguments = f' ARGS="{" ".join(sys.argv[1:])}"' if sys.argv[1:] else ""
     cpu = platform.processor() or "an unknown CPU"
     with suppress(OSError, IndexError):
         cpu = re.findall(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text())[0]
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    system = f"{platform.system()} {platform.machine()}"
-    return f"{cpu}, {cores} cores, {system}, Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}"
+    software = (
+        f"{platform.system()} {platform.machine()}, Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}"
+    )
+    return f"`make {target}{arguments}`, {date.today()}, on {cpu}, {cores} cores, {software}."

@@ -1,6 +1,5 @@
 """Measure a server with many waiting tasks, with a big store, and over many tasks. Exits 1 if it misses a target."""
 
-import argparse
 import asyncio
 import os
 import sys
@@ -11,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import aiohttp
 import psutil
@@ -18,6 +18,7 @@ import psutil
 from bench import report, seeding
 from bench.lineup import LINEUP
 from bench.measure import ContenderFailed, turns
+from bench.report import Finding, Report
 from bench.servers import TOKEN
 from bench.serving import started
 from bench.workload import MODEL
@@ -255,15 +256,45 @@ async def in_a_row(new_site: NewSite, share: float) -> list[Row]:
     ]
 
 
+class Part(NamedTuple):
+    measure: Callable[[NewSite, float], Awaitable[list[Row]]]
+    head: Callable[[float], list[str]]
+    work: str
+    target: str
+
+
 PARTS = {
-    "waiting": (waiting, lambda share: ["Waiting tasks", "None; for pages, 100", f"{WAITING * share:,.0f}"]),
-    "stored": (stored, lambda share: ["Sessions, and events in one", f"{STORED // 100:,}", f"{STORED * share:,.0f}"]),
-    "row": (in_a_row, lambda share: ["Tasks in a row", f"{IN_A_ROW * share / 5:,.0f}", f"{IN_A_ROW * share:,.0f}"]),
+    "waiting": Part(
+        waiting,
+        lambda share: ["Waiting tasks", "None; for pages, 100", f"{WAITING * share:,.0f}"],
+        f"{WAITING:,} tasks waiting for approval",
+        f"no idle CPU, {MOST_MEMORY}x the memory of an empty server",
+    ),
+    "stored": Part(
+        stored,
+        lambda share: ["Sessions, and events in one", f"{STORED // 100:,}", f"{STORED * share:,.0f}"],
+        f"{STORED:,} sessions, and one of {STORED:,} events",
+        f"list, search, open and append in {MOST_TIME}x the time at a hundredth",
+    ),
+    "row": Part(
+        in_a_row,
+        lambda share: ["Tasks in a row", f"{IN_A_ROW * share / 5:,.0f}", f"{IN_A_ROW * share:,.0f}"],
+        f"{IN_A_ROW:,} tasks in a row",
+        "memory and open files level",
+    ),
 }
 
 
-async def measure(part: str, share: float, folder: Path, postgres: services.Postgres | None) -> tuple[str, bool]:
-    run, head = PARTS[part]
+def _in_short(rows: list[Row]) -> str:
+    """The rows that miss, or else the first two, or for a long table its worst ratio."""
+    if len(rows) > 10 and all(is_met for _, is_met in rows):
+        return f"at most {max(float(cells[3].removesuffix('x')) for cells, _ in rows):.2f}x"
+    shown = [cells for cells, is_met in rows if not is_met] or [cells for cells, _ in rows[:2]]
+    return "; ".join(f"{name}: {before} to {after}" for name, before, after, _ in shown)
+
+
+async def measure(name: str, share: float, folder: Path, postgres: services.Postgres | None) -> Report:
+    part = PARTS[name]
     async with AsyncExitStack() as stack:
         model = await stack.enter_async_context(serve(ScriptedModel(respond=respond)))
 
@@ -273,33 +304,29 @@ async def measure(part: str, share: float, folder: Path, postgres: services.Post
             await site.start()
             return site
 
-        rows = await run(new_site, share)
-    table = report.table([*head(share), "Ratio", ""], [[*cells, "met" if met else "MISSED"] for cells, met in rows])
-    return f"{table}\n\n{report.provenance('bench-scale')}\n", all(met for _, met in rows)
+        rows = await part.measure(new_site, share)
+    text = report.table([*part.head(share), "Ratio", ""], [[*cells, report.verdict(met)] for cells, met in rows])
+    finding = Finding(part.work, part.target, _in_short(rows), all(met for _, met in rows))
+    return Report(f"scale-{name}{'-postgres' * bool(postgres)}", text, finding.is_met, [finding])
+
+
+def run(parts: list[str], share: float, *, on_postgres: bool) -> Iterator[Report]:
+    os.environ["RETINUE_SECRET_KEY"] = services.SECRET_KEY
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(TemporaryDirectory(prefix="bench-", dir=sys.prefix)))
+        postgres = stack.enter_context(services.Postgres(is_durable=True)) if on_postgres else None
+        for part in parts:
+            yield asyncio.run(measure(part, share, folder, postgres))
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="make bench-scale ARGS=", description=__doc__)
+    parser = report.parser_for("bench-scale", __doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--percent", type=int, default=100, choices=range(1, 101), metavar="N", help="of the full size")
     parser.add_argument("--postgres", action="store_true", help="in place of SQLite; needs Linux")
-    parser.add_argument("--write-docs", action="store_true", help="put the results in docs/performance.md")
-    options, is_met = parser.parse_args(), True
-    os.environ["RETINUE_SECRET_KEY"] = services.SECRET_KEY
-    try:
-        with ExitStack() as stack:
-            folder = Path(stack.enter_context(TemporaryDirectory(prefix="bench-", dir=sys.prefix)))
-            postgres = stack.enter_context(services.Postgres(is_durable=True)) if options.postgres else None
-            for part in options.only:
-                text, is_part_met = asyncio.run(measure(part, options.percent / 100, folder, postgres))
-                is_met &= is_part_met
-                print(f"\n{text}", end="", flush=True)
-                if options.write_docs:
-                    report.write_docs(f"scale-{part}{'-postgres' * options.postgres}", text)
-    except (ContenderFailed, services.Missing, aiohttp.ClientError, TimeoutError) as error:
-        print(repr(error), file=sys.stderr)
-        return 2
-    return 0 if is_met else 1
+    options = parser.parse_args()
+    reports = partial(run, options.only, options.percent / 100, on_postgres=options.postgres)
+    return report.publish("bench-scale", reports, to_docs=options.write_docs)
 
 
 if __name__ == "__main__":

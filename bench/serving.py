@@ -1,19 +1,19 @@
-"""Measure server CPU per task and peak memory, for Retinue and Agno's AgentOS. Exits 1 if Retinue misses a target."""
+"""Measure a server under many streams, beside Agno's AgentOS and the floor. Exits 1 if Retinue misses a target."""
 
-import argparse
 import asyncio
-import compileall
 import json
+import resource
 import socket
 import subprocess
 import sys
 import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 from uuid import uuid4
 
 import aiohttp
@@ -21,15 +21,16 @@ import aiohttp
 from bench import report
 from bench.lineup import LINEUP, Contender
 from bench.measure import ContenderFailed, child, turns
+from bench.report import Finding, Report, milliseconds, table, verdict
 from bench.servers import TOKEN
 from bench.workload import WORKLOADS, answer_of
-from requirements.env import ROOT
 
 TASK = "served"
-STREAMS = 200
-TOKEN_GAP = 0.02
-CPU_TARGET = 3
+STREAMS, CROWD = 200, 2000
+ROUNDS = 5
+LEAST_LEAD, MOST_GROWTH, MOST_BYTES = 4, 1.3, 500e6
 AGENT_OS = Contender("agentos", "Agno AgentOS", "the run, at its end", "agno")
+SERVERS = [LINEUP["retinue"], LINEUP["floor"], AGENT_OS]
 _LONGEST_ROUND = 600
 
 
@@ -51,37 +52,45 @@ async def ask_agentos(http: aiohttp.ClientSession) -> str:
         return "".join([event.get("content", "") async for event in _data(response) if event["event"] == "RunContent"])
 
 
-@dataclass
+class Round(NamedTuple):
+    cpu: float
+    """For each task."""
+    peak: int
+    """The most bytes that the process has had so far."""
+    duration: float
+    """Of the median task."""
+    dropped: int
+    """The tasks that failed, or streamed anything but the whole answer."""
+
+
+@dataclass(eq=False)
 class Server:
     contender: Contender
     url: str
     process: subprocess.Popen[str]
     used: float = 0.0
-    peak: int = 0
-    cpu: list[float] = field(default_factory=list)
-    durations: list[float] = field(default_factory=list)
 
-    async def round(self, tasks_each: int) -> None:
+    async def round(self, streams: int, tasks_each: int) -> Round:
         """Counts from the last report, so work put off until later isn't missed."""
-        ask = ask_agentos if self.contender is AGENT_OS else ask_retinue
+        ask, durations, whole = ask_agentos if self.contender is AGENT_OS else ask_retinue, [], []
 
         async def stream() -> None:
             for _ in range(tasks_each):
                 began = time.monotonic()
-                if (answer := await ask(http)) != answer_of(TASK):
-                    raise ContenderFailed(f"{self.contender.name} streamed the wrong answer: {answer!r:.200}")
-                self.durations.append(time.monotonic() - began)
+                with suppress(aiohttp.ClientError, TimeoutError):
+                    whole.append(await ask(http) == answer_of(TASK))
+                durations.append(time.monotonic() - began)
 
         options = {"headers": {"Authorization": f"Bearer {TOKEN}"}, "connector": aiohttp.TCPConnector(limit=0)}
         async with (
             asyncio.timeout(_LONGEST_ROUND),
             aiohttp.ClientSession(self.url, raise_for_status=True, **options) as http,
         ):
-            await asyncio.gather(*(stream() for _ in range(STREAMS)))
+            await asyncio.gather(*(stream() for _ in range(streams)))
         print(file=self.process.stdin)
         used, peak = self.process.stdout.readline().split()
-        self.cpu.append((float(used) - self.used) / (STREAMS * tasks_each))
-        self.used, self.peak = float(used), int(peak)
+        spent, self.used = float(used) - self.used, float(used)
+        return Round(spent / len(durations), int(peak), median(durations), len(durations) - sum(whole))
 
 
 @contextmanager
@@ -106,58 +115,96 @@ def started(
         yield Server(contender, f"http://127.0.0.1:{port}", process)
 
 
-def measure(contenders: list[Contender], rounds: int) -> list[Server]:
+@contextmanager
+def _warmed_up(token_gap: float) -> Iterator[list[Server]]:
+    AGENT_OS.install()
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 3 * CROWD), hard))  # every child inherits it
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="bench-", dir=sys.prefix)))
-        model = stack.enter_context(child(Path(sys.executable), ["bench.model", str(TOKEN_GAP)], folder))
+        model = stack.enter_context(child(Path(sys.executable), ["bench.model", str(token_gap)], folder))
         url = model.stdout.readline().strip()
-        servers = [stack.enter_context(started(each, url, folder / each.name)) for each in contenders]
-        for server in servers:
-            asyncio.run(server.round(WORKLOADS[TASK].warm_up))
-            server.cpu, server.durations = [], []
+        servers = [stack.enter_context(started(each, url, folder / each.name)) for each in SERVERS]
+
+        async def warm_up() -> None:
+            await asyncio.gather(*(server.round(STREAMS, WORKLOADS[TASK].warm_up) for server in servers))
+
+        asyncio.run(warm_up())
+        yield servers
+
+
+def _typical(rounds: list[Round]) -> Round:
+    cpu, peaks, durations, dropped = zip(*rounds, strict=True)
+    return Round(median(cpu), max(peaks), median(durations), sum(dropped))
+
+
+def _cells(result: Round) -> list[str]:
+    return [f"{milliseconds(result.cpu)} ms", f"{result.peak / 1e6:.0f} MB", f"{result.duration:.1f} s"]
+
+
+def quick_streams(rounds: int) -> Report:
+    with _warmed_up(token_gap=0.02) as servers:
+        taken: dict[Server, list[Round]] = {server: [] for server in servers}
         for server in turns(servers, rounds, "served task"):
-            asyncio.run(server.round(WORKLOADS[TASK].batch))
-    return servers
-
-
-def render(ours: Server, theirs: Server) -> tuple[str, bool]:
-    """The report, and whether both targets are met."""
-    rows = [
-        [
-            s.contender.label(),
-            f"{median(s.cpu) * 1000:.1f} ms",
-            f"{s.peak / 1e6:.0f} MB",
-            f"{median(s.durations):.1f} s",
-        ]
-        for s in (ours, theirs)
-    ]
-    lead, leads = median(theirs.cpu) / median(ours.cpu), [b / a for a, b in zip(ours.cpu, theirs.cpu, strict=True)]
-    is_met = lead >= CPU_TARGET and ours.peak <= theirs.peak
-    verdict = (
-        f"Retinue used {lead:.1f}x less CPU ({min(leads):.1f}x to {max(leads):.1f}x by round) and "
-        f"{ours.peak / theirs.peak:.2f} of the memory.\n"
-        f"The targets, {CPU_TARGET}x less CPU in no more memory, are {'met' if is_met else 'MISSED'}."
+            taken[server].append(asyncio.run(server.round(STREAMS, WORKLOADS[TASK].batch)))
+            if dropped := taken[server][-1].dropped:
+                raise ContenderFailed(f"{server.contender.name} dropped {dropped} tasks.")
+    ours, floor, theirs = results = [_typical(taken[server]) for server in servers]
+    leads = [b.cpu / a.cpu for a, b in zip(taken[servers[0]], taken[servers[2]], strict=True)]
+    lead, memory = theirs.cpu / ours.cpu, ours.peak / theirs.peak
+    finding = Finding(
+        f"Server, {STREAMS} streams",
+        f"{LEAST_LEAD}x less CPU than AgentOS, in less memory",
+        f"{lead:.1f}x less, in {memory:.2f} of the memory; the floor, {theirs.cpu / floor.cpu:.1f}x less",
+        lead >= LEAST_LEAD and memory < 1,
     )
-    table = report.table(["", "Server CPU per task", "Peak memory", "A task took"], rows)
-    return f"{table}\n\n{verdict}\n\n{report.provenance('bench-server')}\n", is_met
+    rows = [[each.label(), *_cells(result)] for each, result in zip(SERVERS, results, strict=True)]
+    text = (
+        f"{table(['', 'Server CPU per task', 'Peak memory', 'A task took'], rows)}\n\n"
+        f"Retinue used {lead:.1f}x less CPU than AgentOS ({min(leads):.1f}x to {max(leads):.1f}x by round) and "
+        f"{memory:.2f} of the memory.\nThe target, {finding.target}, is {verdict(finding.is_met)}."
+    )
+    cpu = {finding.work: {each.title: result.cpu for each, result in zip(SERVERS, results, strict=True)}}
+    return Report("server", text, finding.is_met, [finding], cpu)
+
+
+def crowd(rounds: int) -> Report:
+    """A task takes 21 seconds here, so only the server that has a target gets more than one round."""
+    results: dict[tuple[Contender, int], Round] = {}
+    with _warmed_up(token_gap=0.2) as servers:
+        for server in servers:
+            taken: dict[int, list[Round]] = {STREAMS: [], CROWD: []}
+            for streams in turns(list(taken), min(rounds, 3) if server is servers[0] else 1, server.contender.title):
+                taken[streams].append(asyncio.run(server.round(streams, 1)))
+            for streams, each in taken.items():  # a peak stays, so only the first round's is that of the fewer streams
+                results[server.contender, streams] = _typical(each)._replace(
+                    peak=each[0 if streams == STREAMS else -1].peak
+                )
+    few, many = results[SERVERS[0], STREAMS], results[SERVERS[0], CROWD]
+    growth, dropped = many.cpu / few.cpu, few.dropped + many.dropped
+    finding = Finding(
+        f"Server, {CROWD:,} streams at 5 tokens a second",
+        f"none dropped, {MOST_GROWTH}x the CPU a task of {STREAMS}, under {MOST_BYTES / 1e6:.0f} MB",
+        f"{dropped} dropped, {growth:.2f}x, {many.peak / 1e6:.0f} MB",
+        not dropped and growth <= MOST_GROWTH and many.peak < MOST_BYTES,
+    )
+    rows = [[who.label(), f"{streams:,}", *_cells(r), f"{r.dropped:,}"] for (who, streams), r in results.items()]
+    text = table(["", "Streams", "Server CPU per task", "Peak memory", "A task took", "Dropped"], rows)
+    return Report("crowd", text, finding.is_met, [finding])
+
+
+PARTS = {"streams": quick_streams, "crowd": crowd}
+
+
+def run(parts: list[str], rounds: int) -> Iterator[Report]:
+    return (PARTS[part](rounds) for part in parts)
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="make bench-server ARGS=", description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5, choices=range(1, 51), metavar="N", help="5 by default")
-    parser.add_argument("--write-docs", action="store_true", help="put the results in docs/performance.md")
+    parser = report.parser_for("bench-server", __doc__, rounds=ROUNDS)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     options = parser.parse_args()
-    compileall.compile_dir(ROOT / "src", quiet=1)
-    try:
-        AGENT_OS.install()
-        text, is_met = render(*measure([LINEUP["retinue"], AGENT_OS], options.rounds))
-    except (ContenderFailed, subprocess.CalledProcessError, aiohttp.ClientError, TimeoutError) as error:
-        print(repr(error), file=sys.stderr)
-        return 2
-    print(f"\n{text}", end="")
-    if options.write_docs:
-        report.write_docs("server", text)
-    return 0 if is_met else 1
+    return report.publish("bench-server", lambda: run(options.only, options.rounds), to_docs=options.write_docs)
 
 
 if __name__ == "__main__":

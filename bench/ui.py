@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 from playwright.async_api import BrowserContext, async_playwright
 
 from bench.chat import LONG, SHORT, tokens
-from bench.report import _hardware, table, write_docs
+from bench.report import Report, parser_for, publish, table, verdict
 from retinue import Client
 from retinue.core.messages import DeltaSink, Reply, Request
 from retinue.server import pages, serving
@@ -84,34 +84,32 @@ async def measure() -> list[list[str]]:
     size = len(gzip.compress(next((pages.FOLDER / "assets").glob("index-*.js")).read_bytes())) / 1000
     growth = (long / LONG) / (short / SHORT)
     return [
-        ["Entry script, gzipped", f"{size:.0f} KB", "under 200 KB", _verdict(size < 200)],
+        ["Entry script, gzipped", f"{size:.0f} KB", "under 200 KB", verdict(size < 200)],
         [
             f"Opening {MANY:,} messages against {FEW}",
             f"{many:.0f} / {few:.0f} ms = {many / few:.2f}x",
             "at most 2x",
-            _verdict(many <= 2 * few),
+            verdict(many <= 2 * few),
         ],
         [
             f"Script time a token, {LONG:,} tokens against {SHORT:,}",
             f"{long:.2f} / {short:.2f} s = {growth:.2f}x",
             "at most 2x",
-            _verdict(growth <= 2),
+            verdict(growth <= 2),
         ],
     ]
 
 
-def _verdict(is_met: bool) -> str:
-    return "met" if is_met else "MISSED"
-
-
-def main() -> int:
+def run() -> Report:
     with TemporaryDirectory() as folder, chdir(folder):
         os.environ["RETINUE_HOME"] = folder
         text = table(["", "Measured", "Target", ""], asyncio.run(measure()))
-    print(text)
-    if "--write-docs" in sys.argv:
-        write_docs("ui", f"{text}\n\nMeasured on {_hardware()}.\n")
-    return int("MISSED" in text)
+    return Report("ui", text, "MISSED" not in text)
+
+
+def main() -> int:
+    options = parser_for("bench-ui", __doc__).parse_args()
+    return publish("bench-ui", lambda: [run()], to_docs=options.write_docs)
 
 
 if __name__ == "__main__":

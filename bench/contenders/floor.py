@@ -19,7 +19,7 @@ SCHEMA = """
 """
 
 
-async def ask(http, url, messages):
+async def ask(http, url, messages, on_text=None):
     pieces, calls = [], []
     body = {"model": MODEL, "messages": messages, "tools": TOOLS, "stream": True}
     async with http.post(f"{url}/chat/completions", json=body, raise_for_status=True) as response:
@@ -28,6 +28,8 @@ async def ask(http, url, messages):
                 continue
             for choice in json.loads(line[6:])["choices"]:
                 pieces.append(choice["delta"].get("content") or "")
+                if on_text and pieces[-1]:
+                    await on_text(pieces[-1])
                 for call in choice["delta"].get("tool_calls", ()):
                     if "id" in call:
                         calls.append(call)

@@ -5,8 +5,16 @@ import resource
 import sys
 import threading
 import time
+from pathlib import Path
 
 TOKEN = "a-token-for-the-benchmark"
+
+
+def _peak_bytes() -> int:
+    if sys.platform == "darwin":
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    # Linux's ru_maxrss starts at the size of the parent process.
+    return 1024 * int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
 
 
 def report_when_asked() -> None:
@@ -16,8 +24,7 @@ def report_when_asked() -> None:
 
     def report() -> None:
         for _ in sys.stdin:
-            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-            os.write(reports, f"{time.process_time()} {peak}\n".encode())
+            os.write(reports, f"{time.process_time()} {_peak_bytes()}\n".encode())
         os._exit(0)
 
     threading.Thread(target=report, daemon=True).start()
