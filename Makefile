@@ -27,7 +27,7 @@ run: env-$(RUN_ENV)
 # Hundreds of tests start a process, and each would compile the source again where Python writes no bytecode.
 test: lint env-node env-web
 	@$(DEV)/python -m compileall -q src tests
-	$(DEV)/python -m pytest -n auto $(ARGS)
+	$(DEV)/python -m pytest -n auto --dist worksteal $(ARGS)
 
 lint: env-dev
 	$(DEV)/ruff check .

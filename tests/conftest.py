@@ -1,3 +1,4 @@
+import gc
 import os
 import re
 from contextlib import ExitStack
@@ -29,6 +30,15 @@ _ALSO_ON = {
     "dispatch/": "postgres",
     "client/test_session.py": "split",
 }
+
+
+def pytest_xdist_auto_num_workers():
+    """A test spends about half of its time waiting, for the disk or another process."""
+    return min(2 * os.cpu_count(), 12)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection walks all the tests and all that they import
 
 
 def pytest_generate_tests(metafunc):

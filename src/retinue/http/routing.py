@@ -4,13 +4,16 @@ import inspect
 import logging
 from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass
-from functools import wraps
+from functools import cached_property, wraps
 from typing import Any, TypeVar
 
-from fastapi import FastAPI, params
+from fastapi import params
 from fastapi.routing import APIRoute
 from starlette.requests import Request
 from starlette.responses import Response
+from starlette.routing import Route
+from starlette.types import Receive, Send
+from starlette.types import Scope as AsgiScope
 
 from retinue.core.served import Scope
 from retinue.http.problems import Problem, problem_of, problem_response
@@ -81,21 +84,43 @@ class Routes:
         verbs = (_Verb(method, self) for method in ("GET", "POST", "PUT", "PATCH", "DELETE"))
         self.get, self.post, self.put, self.patch, self.delete = verbs
 
-    def add_to(self, app: FastAPI, alias: str | None = None) -> None:
-        """With `alias`, under that prefix instead, and left out of the description."""
-        for declared in self.declared:
-            prefix = "" if declared.dialect is NATIVE else f"{declared.dialect.origin}_"
-            app.router.add_api_route(
-                declared.path if alias is None else alias + declared.path.removeprefix(self.prefix),
-                _rendering(declared),
-                methods=[declared.method],
-                response_model=None,
-                status_code=declared.status,
-                tags=[declared.tag],
-                include_in_schema=alias is None,
-                operation_id=prefix + declared.endpoint.__name__,
-                route_class_override=type("Route", (_Route,), {"declared": declared}),
-            )
+    def served(self, alias: str | None = None) -> list["ServedRoute"]:
+        """With `alias`, under that prefix instead."""
+        if alias is None:
+            return self._served
+        return [ServedRoute(alias + each.path.removeprefix(self.prefix), each) for each in self.declared]
+
+    @cached_property
+    def _served(self) -> list["ServedRoute"]:
+        return [ServedRoute(each.path, each) for each in self.declared]
+
+
+class ServedRoute(Route):
+    """FastAPI takes milliseconds to prepare a route, and most servers use few of them. So each waits for a request."""
+
+    def __init__(self, path: str, declared: Declaration) -> None:
+        super().__init__(path, declared.endpoint)
+        self.methods = {declared.method}
+        self._declared = declared
+
+    @cached_property
+    def prepared(self) -> APIRoute:
+        declared = self._declared
+        prefix = "" if declared.dialect is NATIVE else f"{declared.dialect.origin}_"
+        route: APIRoute = type("Route", (_Route,), {"declared": declared})(
+            self.path,
+            _rendering(declared),
+            methods=[declared.method],
+            response_model=None,
+            status_code=declared.status,
+            tags=[declared.tag],
+            operation_id=prefix + declared.endpoint.__name__,
+        )
+        return route
+
+    async def handle(self, scope: AsgiScope, receive: Receive, send: Send) -> None:
+        scope["route"] = self
+        await self.prepared.handle(scope, receive, send)
 
 
 def _rendering(declared: Declaration) -> Callable[..., Awaitable[Response]]:

@@ -1,6 +1,7 @@
 """Putting the routes together."""
 
 from fastapi import FastAPI
+from fastapi.openapi.utils import get_openapi
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -70,20 +71,20 @@ def build_app(team: Team, dispatch: Dispatch | None = None) -> Gate:
     )
     app.state.team, app.state.dispatch = team, dispatch
     for routes in ROUTES:
-        routes.add_to(app)
+        app.router.routes += routes.served()
     if alias := team.settings.server.liteagent_prefix:
-        liteagent.routes.add_to(app, alias)
+        app.router.routes += liteagent.routes.served(alias)
     add_pages(app)
     _describe_on_first_use(app)
     return Gate(app, team.settings.server)
 
 
 def _describe_on_first_use(app: FastAPI) -> None:
-    plain = app.openapi
-
     def openapi() -> dict[str, object]:
         if app.openapi_schema is None:
-            app.openapi_schema = describe(plain(), [each for routes in ROUTES for each in routes.declared])
+            prepared = [each.prepared for routes in ROUTES for each in routes.served()]
+            plain = get_openapi(title=app.title, version=app.version, routes=prepared)
+            app.openapi_schema = describe(plain, [each for routes in ROUTES for each in routes.declared])
         return app.openapi_schema
 
     app.openapi = openapi  # type: ignore[method-assign]

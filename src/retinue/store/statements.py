@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from importlib import import_module
-from typing import Any
+from typing import Any, ClassVar
 
 from sqlalchemy import (
     ClauseElement,
@@ -68,8 +68,15 @@ def _file_call() -> ClauseElement:
 
 
 class Statements:
+    _by_dialect: ClassVar[dict[str, "Statements"]] = {}
+
     def __init__(self, dialect: Dialect) -> None:
         self.dialect = dialect
+
+    @classmethod
+    def of(cls, dialect: Dialect) -> "Statements":
+        """All the stores of one kind share what has been compiled."""
+        return cls._by_dialect.setdefault(dialect.name, cls(dialect))
 
     def insert(self, table: Table) -> Any:
         """An insert that can say what to do on a conflict."""

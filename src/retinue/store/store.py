@@ -35,7 +35,7 @@ class Store:
         self.places_tasks = False
         """In a cluster, a task that a server begins has no owner until it is placed."""
         self._owner = owner
-        self._sql = Statements(database.engine.dialect)
+        self._sql = Statements.of(database.engine.dialect)
         self._readers = Readers(database, loop)
         self._writer = Writer(database, self.news, loop)
 
