@@ -5,6 +5,7 @@ import inspect
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, cached_property, partial
+from types import MethodType
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, overload
 
 from msgspec.structs import replace
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
 logger = logging.getLogger("retinue")
 F = TypeVar("F", bound=Callable[..., Any])
 _MARK = "__toolkit_tool__"
+PREVIEW = "__toolkit_preview__"
+"""On a tool's method, the function that stands in for `preview_NAME`."""
 # Alita's configs carry these for its platform and its indexing.
 _OF_THE_PLATFORM = {"id", "name", "private", "eliteatitle", "alitatitle", "embeddingmodel", "configurationtype"}
 _INDEXING = ("index_data", "search_index", "stepback_search_index", "stepback_summary_index", "remove_index")
@@ -233,7 +236,9 @@ class _ToolkitTool:
             raise OutcomeUnknown(self.toolkit._mask(describe_failure(error))) from error
 
     async def preview(self, arguments: JsonObject, context: ToolContext) -> str | None:
-        method = getattr(self.toolkit, f"preview_{self._tool.spec.name}", None)
+        name = self._tool.spec.name
+        own = getattr(getattr(self.toolkit, name, None), PREVIEW, None)
+        method = getattr(self.toolkit, f"preview_{name}", None) or (own and MethodType(own, self.toolkit))
         return method and await self._masked(FunctionTool(method, {"name": "preview"}), arguments, context)
 
     def _given(self, arguments: JsonObject) -> JsonObject:

@@ -8,6 +8,7 @@ from yarl import URL
 from retinue.core.errors import ToolError
 from retinue.core.jsontext import JsonObject
 from retinue.toolkits.atlassian.settings import AtlassianSettings
+from retinue.toolkits.plans import Plan, Steps
 from retinue.toolkits.service import Anonymous, Answer, Service, ServiceError
 from retinue.toolkits.text import json_argument
 from retinue.toolkits.toolkit import Toolkit
@@ -84,18 +85,18 @@ class Atlassian(Service):
             return method, url, json_argument("params", params, list)
         return method, url, json_argument("params", params, dict)
 
-    async def execute(self, method: str, relative_url: str, params: Params) -> str:
+    def plan(self, method: str, relative_url: str, params: Params) -> Plan:
         method, url, body = self.spelled_out(method, relative_url, params)
+        shown = f"{method} {url}\n{'' if body is None else json.dumps(body, ensure_ascii=False, indent=2)}".strip()
+        return Steps(lambda: shown, ("send the request", lambda: self._execute(method, url, body)))
+
+    async def _execute(self, method: str, url: URL, body: Any) -> str:
         answer = await self.request(method, url, json=body)
         text = f"({len(answer.body):,} bytes that are not text.)" if b"\0" in answer.body else answer.text
         if text and any(kind in answer.headers.get("Content-Type", "") for kind in ("json", "html")):
             found = self.parsed(answer, is_read=method == "GET")
             text = json.dumps(_without_noise(found), ensure_ascii=False, separators=(",", ":"))
         return f"HTTP {answer.status}\n{text}".strip()
-
-    def preview(self, method: str, relative_url: str, params: Params) -> str:
-        method, url, body = self.spelled_out(method, relative_url, params)
-        return f"{method} {url}\n{'' if body is None else json.dumps(body, ensure_ascii=False, indent=2)}".strip()
 
     def _target(self, answer: Answer) -> URL:
         try:

@@ -15,9 +15,9 @@ from retinue.toolkits.confluence.api import Body, Page
 from retinue.toolkits.confluence.api import page_id as id_of
 from retinue.toolkits.confluence.editing import Edit, clean_labels, patched
 from retinue.toolkits.confluence.reading import PageId, Reading
+from retinue.toolkits.plans import Plan, Steps, plans
 from retinue.toolkits.steps import BATCH_SECONDS, Step, in_turn
 from retinue.toolkits.text import diff, json_argument
-from retinue.toolkits.toolkit import writes
 from retinue.tools.base import ToolContext
 
 Form = Annotated[storage.Representation, Field(description="storage is XHTML; wiki is Confluence's wiki markup.")]
@@ -43,7 +43,7 @@ class Confluence(Reading):
             await self.api.place(self.settings.space, None)
         return f"Signed in to {self.api.base_url} as {user.get('displayName')}."
 
-    @writes
+    @plans
     async def create_page(
         self,
         title: str,
@@ -53,23 +53,11 @@ class Confluence(Reading):
         representation: Form = "storage",
         status: Status = "current",
         label: str | None = None,
-    ) -> str:
+    ) -> Plan:
         """Create a page, by default under the home page of the toolkit's space."""
         return await self._create(_new_pages([{title: body}], representation), space, parent_id, status, label)
 
-    async def preview_create_page(
-        self,
-        title: str,
-        body: str,
-        space: str | None = None,
-        parent_id: PageId | None = None,
-        representation: Form = "storage",
-        status: Status = "current",
-        label: str | None = None,
-    ) -> str:
-        return self._creation(_new_pages([{title: body}], representation), space, parent_id, status, label)
-
-    @writes(timeout=BATCH_SECONDS)
+    @plans(timeout=BATCH_SECONDS)
     async def create_pages(
         self,
         pages_info: list[Any] | str,
@@ -77,7 +65,7 @@ class Confluence(Reading):
         parent_id: PageId | None = None,
         representation: Form = "storage",
         status: Status = "current",
-    ) -> str:
+    ) -> Plan:
         """Create several pages.
 
         Args:
@@ -85,30 +73,17 @@ class Confluence(Reading):
         """
         return await self._create(_new_pages(pages_info, representation), space, parent_id, status, None)
 
-    async def preview_create_pages(
-        self,
-        pages_info: list[Any] | str,
-        space: str | None = None,
-        parent_id: PageId | None = None,
-        representation: Form = "storage",
-        status: Status = "current",
-    ) -> str:
-        return self._creation(_new_pages(pages_info, representation), space, parent_id, status, None)
-
-    @writes
-    async def edit_page(self, page_id: PageId, old_text: str, new_text: str, allow_loss: AllowLoss = False) -> str:
+    @plans
+    async def edit_page(self, page_id: PageId, old_text: str, new_text: str, allow_loss: AllowLoss = False) -> Plan:
         """Replace one piece of a page and keep all the rest. Prefer this to sending a whole body.
 
         Args:
             old_text: It must occur exactly once in the page's storage format.
             new_text: In storage format too.
         """
-        return await self._apply([await self._patch(page_id, old_text, new_text, allow_loss)])
+        return self._apply(await self._patch(page_id, old_text, new_text, allow_loss))
 
-    async def preview_edit_page(self, page_id: PageId, old_text: str, new_text: str, allow_loss: bool = False) -> str:
-        return (await self._patch(page_id, old_text, new_text, allow_loss)).preview()
-
-    @writes
+    @plans
     async def update_page_by_id(
         self,
         page_id: PageId,
@@ -118,27 +93,11 @@ class Confluence(Reading):
         representation: Form = "storage",
         allow_loss: AllowLoss = False,
         version: Version = None,
-    ) -> str:
+    ) -> Plan:
         """Replace a page's title, whole body or labels."""
-        page = await self._editable(page_id, version)
-        return await self._apply(
-            [await self._plan(page, new_title, _body(new_body, representation), new_labels, allow_loss)]
-        )
+        return await self._replace(page_id, version, new_title, _body(new_body, representation), new_labels, allow_loss)
 
-    async def preview_update_page_by_id(
-        self,
-        page_id: PageId,
-        new_title: str | None = None,
-        new_body: str | None = None,
-        new_labels: Labels = None,
-        representation: Form = "storage",
-        allow_loss: AllowLoss = False,
-        version: Version = None,
-    ) -> str:
-        page = await self._editable(page_id, version)
-        return (await self._plan(page, new_title, _body(new_body, representation), new_labels, allow_loss)).preview()
-
-    @writes
+    @plans
     async def update_page_by_title(
         self,
         page_title: str,
@@ -148,67 +107,46 @@ class Confluence(Reading):
         representation: Form = "storage",
         allow_loss: AllowLoss = False,
         version: Version = None,
-    ) -> str:
+    ) -> Plan:
         """Replace the title, whole body or labels of the page with exactly this title."""
         id = await self._only(page_title)
-        return await self.update_page_by_id(id, new_title, new_body, new_labels, representation, allow_loss, version)
+        return await self._replace(id, version, new_title, _body(new_body, representation), new_labels, allow_loss)
 
-    async def preview_update_page_by_title(
-        self,
-        page_title: str,
-        new_title: str | None = None,
-        new_body: str | None = None,
-        new_labels: Labels = None,
-        representation: Form = "storage",
-        allow_loss: AllowLoss = False,
-        version: Version = None,
-    ) -> str:
-        changes = new_title, new_body, new_labels, representation, allow_loss, version
-        return await self.preview_update_page_by_id(await self._only(page_title), *changes)
-
-    @writes(timeout=BATCH_SECONDS)
+    @plans(timeout=BATCH_SECONDS)
     async def update_pages(
         self,
         page_ids: list[str | int],
         new_contents: list[str] | None = None,
         new_labels: Labels = None,
         allow_loss: AllowLoss = False,
-    ) -> str:
+    ) -> Plan:
         """Replace the whole bodies of several pages.
 
         Args:
             new_contents: In storage format: one for each page, or one for all.
         """
-        return await self._apply(await self._plans(page_ids, new_contents, new_labels, allow_loss))
+        return self._apply(*await self._edits(page_ids, new_contents, new_labels, allow_loss))
 
-    async def preview_update_pages(
-        self,
-        page_ids: list[str | int],
-        new_contents: list[str] | None = None,
-        new_labels: Labels = None,
-        allow_loss: AllowLoss = False,
-    ) -> str:
-        return "\n".join(edit.preview() for edit in await self._plans(page_ids, new_contents, new_labels, allow_loss))
-
-    @writes(timeout=BATCH_SECONDS)
-    async def update_labels(self, page_ids: list[str | int], new_labels: list[str]) -> str:
+    @plans(timeout=BATCH_SECONDS)
+    async def update_labels(self, page_ids: list[str | int], new_labels: list[str]) -> Plan:
         """Replace the labels of pages. To add one, give those that they have too."""
-        return await self.update_pages(page_ids, new_labels=new_labels)
+        return self._apply(*await self._edits(page_ids, None, new_labels, False))
 
-    async def preview_update_labels(self, page_ids: list[str | int], new_labels: list[str]) -> str:
-        return await self.preview_update_pages(page_ids, new_labels=new_labels)
-
-    @writes
-    async def delete_page(self, page_id: PageId | None = None, page_title: str | None = None) -> str:
+    @plans
+    async def delete_page(self, page_id: PageId | None = None, page_title: str | None = None) -> Plan:
         """Move a page to the trash. Give its id or its exact title."""
-        await self.api.trash(page := await self._doomed(page_id, page_title))
-        return f"Moved {page} to the trash."
-
-    async def preview_delete_page(self, page_id: PageId | None = None, page_title: str | None = None) -> str:
         page = await self._doomed(page_id, page_title)
-        return f"Move {page} to the trash.\n{diff(storage.to_markdown(page.storage or ''), '', str(page))}"
 
-    @writes
+        def preview() -> str:
+            return f"Move {page} to the trash.\n{diff(storage.to_markdown(page.storage or ''), '', str(page))}"
+
+        async def trash() -> str:
+            await self.api.trash(page)
+            return f"Moved {page} to the trash."
+
+        return Steps(preview, (f"trash {page}", trash))
+
+    @plans
     async def add_file_to_page(
         self,
         page_id: PageId,
@@ -217,7 +155,7 @@ class Confluence(Reading):
         filename: str | None = None,
         caption: str | None = None,
         position: Position = "append",
-    ) -> str:
+    ) -> Plan:
         """Attach a file to a page, and show it or link to it there.
 
         Args:
@@ -232,49 +170,27 @@ class Confluence(Reading):
             await self.api.upload(path, edit.page.id, field="file", name=name, data=data)
             return f"Attached {name} to {edit.page}."
 
-        return await in_turn((f"attach {name}", upload), *edit.steps(self.api))
+        return Steps(lambda: f"Upload {filepath}.\n{edit.preview()}", (f"attach {name}", upload), *edit.steps(self.api))
 
-    async def preview_add_file_to_page(
-        self,
-        page_id: PageId,
-        filepath: str,
-        filename: str | None = None,
-        caption: str | None = None,
-        position: Position = "append",
-    ) -> str:
-        edit = await self._with_file(page_id, plain_name(filename or filepath.rpartition("/")[2]), caption, position)
-        return f"Upload {filepath}.\n{edit.preview()}"
-
-    @writes
-    async def execute_generic_confluence(self, method: str, relative_url: str, params: Params = None) -> str:
+    @plans
+    async def execute_generic_confluence(self, method: str, relative_url: str, params: Params = None) -> Plan:
         """Make one request to Confluence's REST API, where no other tool fits. It gives one page of a list.
 
         Args:
             relative_url: Such as /rest/api/space.
             params: JSON: the query of a GET or DELETE, or else the body.
         """
-        return await self.api.execute(method, relative_url, params)
-
-    async def preview_execute_generic_confluence(self, method: str, relative_url: str, params: Params = None) -> str:
-        return self.api.preview(method, relative_url, params)
+        return self.api.plan(method, relative_url, params)
 
     def _space(self, given: str | None) -> str:
         if space := (given or "").strip() or self.settings.space:
             return space
         raise ToolError("Give a space's key, since the toolkit has none of its own.")
 
-    def _creation(
-        self, pages: list[tuple[str, Body]], space: str | None, parent: PageId | None, status: str, label: str | None
-    ) -> str:
-        under = f", under page {id_of(parent)}" if parent else ""
-        labels = "".join(f", labelled {each}" for each in clean_labels([label or "", *self.settings.labels]))
-        heading = f"{'Draft' if status == 'draft' else 'Create'} in the space {self._space(space)}{under}{labels}:"
-        return "\n".join([heading, *(diff("", storage.in_lines(body[0]), title) for title, body in pages)])
-
     async def _create(
         self, pages: list[tuple[str, Body]], space: str | None, parent: PageId | None, status: str, label: str | None
-    ) -> str:
-        place = await self.api.place(self._space(space), id_of(parent) if parent else None)
+    ) -> Plan:
+        place = await self.api.place(space := self._space(space), id_of(parent) if parent else None)
         labels = clean_labels([label or "", *self.settings.labels])
 
         def steps(title: str, body: Body) -> list[Step]:
@@ -289,7 +205,13 @@ class Confluence(Reading):
 
             return [(f"create {title}", create), *([(f"label {title}", add_labels)] if labels else [])]
 
-        return await in_turn(*(step for page in pages for step in steps(*page)))
+        def preview() -> str:
+            under = f", under page {id_of(parent)}" if parent else ""
+            labelled = "".join(f", labelled {each}" for each in labels)
+            heading = f"{'Draft' if status == 'draft' else 'Create'} in the space {space}{under}{labelled}:"
+            return "\n".join([heading, *(diff("", storage.in_lines(body[0]), title) for title, body in pages)])
+
+        return Steps(preview, *(step for page in pages for step in steps(*page)))
 
     async def _only(self, title: str) -> str:
         if len(pages := await self._titled(title)) > 1:
@@ -316,7 +238,7 @@ class Confluence(Reading):
             raise ToolError(f"{page} is {page.status}. Only a published page can be moved to the trash.")
         return page
 
-    async def _plan(
+    async def _edit(
         self, page: Page, title: str | None, body: Body | None, labels: list[str] | None, allow_loss: bool
     ) -> Edit:
         if not (title or body or labels is not None):
@@ -334,7 +256,7 @@ class Confluence(Reading):
             edit, add_labels=[x for x in new if x not in old], remove_labels=[x for x in old if x not in new]
         )
 
-    async def _plans(
+    async def _edits(
         self, ids: Sequence[PageId], contents: list[str] | None, labels: list[str] | None, allow_loss: bool
     ) -> list[Edit]:
         if not ids or len({*map(id_of, ids)}) < len(ids):
@@ -345,11 +267,11 @@ class Confluence(Reading):
                 f"new_contents has {len(bodies)} bodies for {len(ids)} pages. Give one each, or one for all."
             )
         pairs = zip(ids, bodies * (len(ids) // len(bodies)), strict=True)
-        return [await self._plan(await self._editable(id), None, body, labels, allow_loss) for id, body in pairs]
+        return [await self._edit(await self._editable(id), None, body, labels, allow_loss) for id, body in pairs]
 
     async def _patch(self, page_id: PageId, old: str, new: str, allow_loss: bool) -> Edit:
         page = await self._editable(page_id)
-        return await self._plan(page, None, (patched(page, old, new), "storage"), None, allow_loss)
+        return await self._edit(page, None, (patched(page, old, new), "storage"), None, allow_loss)
 
     async def _with_file(self, page_id: PageId, name: str, caption: str | None, position: Position) -> Edit:
         page = await self._editable(page_id)
@@ -362,10 +284,22 @@ class Confluence(Reading):
             )
         else:
             cell = len(old) if position == "append" else 0
-        return await self._plan(page, None, (old[:cell] + shown + old[cell:], "storage"), None, False)
+        return await self._edit(page, None, (old[:cell] + shown + old[cell:], "storage"), None, False)
 
-    async def _apply(self, edits: list[Edit]) -> str:
-        return await in_turn(*(step for edit in edits for step in edit.steps(self.api))) or "Nothing had to change."
+    async def _replace(
+        self,
+        page_id: PageId,
+        version: int | None,
+        title: str | None,
+        body: Body | None,
+        labels: Labels,
+        allow_loss: bool,
+    ) -> Plan:
+        return self._apply(await self._edit(await self._editable(page_id, version), title, body, labels, allow_loss))
+
+    def _apply(self, *edits: Edit) -> Plan:
+        steps = [step for edit in edits for step in edit.steps(self.api)]
+        return Steps(lambda: "\n".join(edit.preview() for edit in edits), *steps)
 
 
 def _body(text: str | None, representation: storage.Representation) -> Body | None:

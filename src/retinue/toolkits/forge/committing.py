@@ -1,10 +1,6 @@
 """Tools that change files. Each works out one commit, which its preview shows and its call makes."""
 
-import inspect
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from functools import wraps
-from typing import Any
 
 from retinue.core.errors import ToolError
 from retinue.toolkits.forge.api import Change, File, ForgeApi
@@ -12,8 +8,8 @@ from retinue.toolkits.forge.base import Branch, ForgeBase, RepoName
 from retinue.toolkits.forge.edits import apply_edits, parse_edits
 from retinue.toolkits.forge.names import clean_path
 from retinue.toolkits.patches import parse_patch
+from retinue.toolkits.plans import plans
 from retinue.toolkits.text import diff
-from retinue.toolkits.toolkit import writes
 from retinue.tools.base import ToolContext
 
 _PATCHED_FILES = 300
@@ -43,7 +39,7 @@ class Draft:
         if is_moved or (old and old.data != data):
             self.changes.append(Change(path, old, data))
 
-    async def commit(self) -> str:
+    async def carry_out(self) -> str:
         if not self.changes:
             return "That would change nothing, so no commit was made."
         summary = [_summary(change) for change in self.changes]
@@ -55,25 +51,8 @@ class Draft:
         return "\n".join((f"A commit to {self.branch} in {self.repo}:", *map(_preview, self.changes)))
 
 
-def _commits(plan: Callable[..., Awaitable[Draft]]) -> Callable[..., Awaitable[str]]:
-    @wraps(plan)
-    async def run(*arguments: Any, **named: Any) -> str:
-        return await (await plan(*arguments, **named)).commit()
-
-    return writes(run)
-
-
-def _previews(tool: Callable[..., Awaitable[str]]) -> Callable[..., Awaitable[str]]:
-    @wraps(plan := inspect.unwrap(tool))
-    async def show(*arguments: Any, **named: Any) -> str:
-        draft: Draft = await plan(*arguments, **named)
-        return draft.preview()
-
-    return show
-
-
 class CommittingTools(ForgeBase):
-    @_commits
+    @plans
     async def create_file(
         self,
         context: ToolContext,
@@ -96,7 +75,7 @@ class CommittingTools(ForgeBase):
         await draft.add(file_path, None, data)
         return draft
 
-    @_commits
+    @plans
     async def update_file(
         self,
         context: ToolContext,
@@ -116,7 +95,7 @@ class CommittingTools(ForgeBase):
             raise ToolError("The first line of file_query must be the file's path.")
         return await _edited(await self._draft(context, repo_name, branch, commit_message), path.strip(), edits)
 
-    @_commits
+    @plans
     async def edit_file(
         self,
         context: ToolContext,
@@ -134,7 +113,7 @@ class CommittingTools(ForgeBase):
         """
         return await _edited(await self._draft(context, repo_name, branch, commit_message), file_path, file_query)
 
-    @_commits
+    @plans
     async def delete_file(
         self,
         context: ToolContext,
@@ -148,7 +127,7 @@ class CommittingTools(ForgeBase):
         await draft.add(file_path, await draft.read(file_path), None)
         return draft
 
-    @_commits
+    @plans
     async def apply_git_patch(
         self,
         context: ToolContext,
@@ -160,7 +139,7 @@ class CommittingTools(ForgeBase):
         """Commit a unified diff, which may create, change, move and delete files. All of it is applied, or none."""
         return await _patched(await self._draft(context, repo_name, branch, commit_message), patch_content)
 
-    @_commits
+    @plans
     async def apply_git_patch_from_file(
         self,
         context: ToolContext,
@@ -177,13 +156,6 @@ class CommittingTools(ForgeBase):
         """
         patch = _decoded(*await context.attachment(file_name))
         return await _patched(await self._draft(context, repo_name, branch, commit_message), patch)
-
-    preview_create_file = _previews(create_file)
-    preview_update_file = _previews(update_file)
-    preview_edit_file = _previews(edit_file)
-    preview_delete_file = _previews(delete_file)
-    preview_apply_git_patch = _previews(apply_git_patch)
-    preview_apply_git_patch_from_file = _previews(apply_git_patch_from_file)
 
     async def _draft(self, context: ToolContext, repo_name: RepoName, branch: Branch, message: str | None) -> Draft:
         repo = self._repo(repo_name)

@@ -13,6 +13,7 @@ from retinue.toolkits.jira.api import issue_key as key_of
 from retinue.toolkits.jira.from_adf import is_adf, rich_parts
 from retinue.toolkits.jira.reading import Key, Reading
 from retinue.toolkits.jira.to_adf import document, link_paragraph
+from retinue.toolkits.plans import Plan, Steps, plans
 from retinue.toolkits.steps import Step, in_turn
 from retinue.toolkits.text import diff, json_argument
 from retinue.toolkits.toolkit import writes
@@ -39,36 +40,39 @@ class Jira(Reading):
     async def check(self) -> str:
         return f"Signed in to {self.api.base_url} as {render.shown(await self.api.get('myself'))}."
 
-    @writes
-    async def create_issue(self, issue_json: JsonObject | str) -> str:
+    @plans
+    async def create_issue(self, issue_json: JsonObject | str) -> Plan:
         """Create an issue.
 
         Args:
             issue_json: Such as {"fields": {"project": {"key": "SHOP"}, "issuetype": {"name": "Bug"},
                 "summary": "...", "description": "..."}}. A field can go by its id or its name.
         """
-        key = (await self.api.json("POST", "issue", json=await self._new_issue(issue_json)))["key"]
-        return f"Created {key}. {self.api.link(key)}".strip()
-
-    async def preview_create_issue(self, issue_json: JsonObject | str) -> str:
         body = await self._new_issue(issue_json)
-        return f"Create an issue.\n{render.fields(body['fields'] | body['update'])}"
 
-    @writes
-    async def update_issue(self, issue_json: JsonObject | str, allow_loss: bool = False) -> str:
+        async def create() -> str:
+            key = (await self.api.json("POST", "issue", json=body))["key"]
+            return f"Created {key}. {self.api.link(key)}".strip()
+
+        return Steps(
+            lambda: f"Create an issue.\n{render.fields(body['fields'] | body['update'])}", ("create it", create)
+        )
+
+    @plans
+    async def update_issue(self, issue_json: JsonObject | str, allow_loss: bool = False) -> Plan:
         """Change an issue's fields.
 
         Args:
             issue_json: Such as {"key": "SHOP-12", "fields": {"summary": "..."}, "update": {"labels": [{"add": "x"}]}}.
             allow_loss: Replace a text even if that drops its images, mentions or panels.
         """
-        key, body, _, lost = await self._update(issue_json, allow_loss)
-        await self.api.request("PUT", "issue/{}", key, json=body)
-        return noted(f"Updated {key}. {self.api.link(key)}".strip(), lost)
+        key, body, changes, lost = await self._update(issue_json, allow_loss)
 
-    async def preview_update_issue(self, issue_json: JsonObject | str, allow_loss: bool = False) -> str:
-        _, _, changes, lost = await self._update(issue_json, allow_loss)
-        return noted(changes, lost)
+        async def update() -> str:
+            await self.api.request("PUT", "issue/{}", key, json=body)
+            return noted(f"Updated {key}. {self.api.link(key)}".strip(), lost)
+
+        return Steps(lambda: noted(changes, lost), (f"update {key}", update))
 
     @writes
     async def modify_labels(
@@ -86,8 +90,8 @@ class Jira(Reading):
         new = [label for label in dict.fromkeys([*old, *(add_labels or ())]) if label not in (remove_labels or ())]
         return diff("\n".join(old), "\n".join(new), f"{key} labels")
 
-    @writes
-    async def add_comments(self, issue_key: Key, comment: str | JsonObject) -> str:
+    @plans
+    async def add_comments(self, issue_key: Key, comment: str | JsonObject) -> Plan:
         """Comment on an issue."""
         key, body = key_of(issue_key), self.api.rich(comment)
 
@@ -97,11 +101,9 @@ class Jira(Reading):
 
         if not str(comment).strip():
             raise ToolError("The comment is empty.")
-        return await self._labelled(key, ("add the comment", add))
-
-    async def preview_add_comments(self, issue_key: Key, comment: str | JsonObject) -> str:
         labels = f", and add the labels {', '.join(self.settings.labels)}" if self.settings.labels else ""
-        return f"Comment on {key_of(issue_key)}{labels}:\n{render.shown(self.api.rich(comment))}"
+        heading = f"Comment on {key}{labels}:"
+        return Steps(lambda: f"{heading}\n{render.shown(body)}", ("add the comment", add), *self._labelling(key))
 
     @writes
     async def set_issue_status(
@@ -119,7 +121,7 @@ class Jira(Reading):
             await self.api.request("POST", "issue/{}/transitions", key, json=body)
             return f"{key} is now {transition['to']['name']}."
 
-        return await self._labelled(key, ("change the status", move))
+        return await in_turn(("change the status", move), *self._labelling(key))
 
     async def preview_set_issue_status(
         self, issue_key: Key, status_name: str, mandatory_fields_json: JsonObject | str | None = None
@@ -129,21 +131,22 @@ class Jira(Reading):
         change = diff(old, transition["to"]["name"], f"{key} status")
         return f"{change}\n{render.fields(body['fields'] | body['update'])}".strip()
 
-    @writes
-    async def link_issues(self, inward_issue_key: Key, outward_issue_key: Key, linktype: str) -> str:
+    @plans
+    async def link_issues(self, inward_issue_key: Key, outward_issue_key: Key, linktype: str) -> Plan:
         """Link two issues. With the type Blocks, the inward issue blocks the outward one.
 
         Args:
             linktype: The type's name, such as Blocks or Relates.
         """
         body, sentence = await self._link(inward_issue_key, outward_issue_key, linktype)
-        await self.api.request("POST", "issueLink", json=body)
-        return f"Linked: {sentence}."
 
-    async def preview_link_issues(self, inward_issue_key: Key, outward_issue_key: Key, linktype: str) -> str:
-        return f"Link: {(await self._link(inward_issue_key, outward_issue_key, linktype))[1]}."
+        async def link() -> str:
+            await self.api.request("POST", "issueLink", json=body)
+            return f"Linked: {sentence}."
 
-    @writes
+        return Steps(lambda: f"Link: {sentence}.", ("link them", link))
+
+    @plans
     async def add_file_to_issue_description(
         self,
         issue_key: Key,
@@ -151,7 +154,7 @@ class Jira(Reading):
         context: ToolContext,
         filename: str | None = None,
         position: Position = "append",
-    ) -> str:
+    ) -> Plan:
         """Attach a file to an issue, and refer to it in the description.
 
         Args:
@@ -165,15 +168,12 @@ class Jira(Reading):
             await self.api.request("PUT", "issue/{}", key, json={"fields": {"description": text}})
             return f"The description of {key} refers to it."
 
-        return await self._attach(key, await context.attachment(filepath), filename, refer)
+        name, data = await context.attachment(filepath)
+        return self._attach(
+            key, filepath, (filename or name, data), position, await self._description(key), "description", refer
+        )
 
-    async def preview_add_file_to_issue_description(
-        self, issue_key: Key, filepath: str, filename: str | None = None, position: Position = "append"
-    ) -> str:
-        old = await self._description(key := key_of(issue_key))
-        return self._file_preview(old, f"{key} description", filepath, filename, position)
-
-    @writes
+    @plans
     async def update_comment_with_file(
         self,
         issue_key: Key,
@@ -182,7 +182,7 @@ class Jira(Reading):
         context: ToolContext,
         filename: str | None = None,
         position: Position = "append",
-    ) -> str:
+    ) -> Plan:
         """Attach a file to an issue, and refer to it in one of its comments.
 
         Args:
@@ -190,7 +190,7 @@ class Jira(Reading):
             filename: Another name for it in Jira.
         """
         url = self.api.url("issue/{}/comment/{}", key := key_of(issue_key), comment_id)
-        await self.api.get(url)  # so that a wrong id uploads nothing
+        text = (await self.api.get(url))["body"]
 
         async def refer(file: dict[str, Any]) -> str:
             old = await self.api.get(url)
@@ -198,31 +198,18 @@ class Jira(Reading):
             await self.api.request("PUT", url, json={"body": self._with_file(old["body"], file, position), **kept})
             return f"Comment {comment_id} refers to it."
 
-        return await self._attach(key, await context.attachment(filepath), filename, refer)
+        name, data = await context.attachment(filepath)
+        return self._attach(key, filepath, (filename or name, data), position, text, f"comment {comment_id}", refer)
 
-    async def preview_update_comment_with_file(
-        self,
-        issue_key: Key,
-        comment_id: str | int,
-        filepath: str,
-        filename: str | None = None,
-        position: Position = "append",
-    ) -> str:
-        old = await self.api.get("issue/{}/comment/{}", key := key_of(issue_key), comment_id)
-        return self._file_preview(old["body"], f"{key} comment {comment_id}", filepath, filename, position)
-
-    @writes
-    async def execute_generic_rq(self, method: str, relative_url: str, params: Params = None) -> str:
+    @plans
+    async def execute_generic_rq(self, method: str, relative_url: str, params: Params = None) -> Plan:
         """Make one request to Jira's REST API, where no other tool fits. It gives one page of a list.
 
         Args:
             relative_url: Such as /rest/api/2/issue/SHOP-12/watchers.
             params: JSON: the query of a GET or DELETE, or else the body.
         """
-        return await self.api.execute(method, relative_url, params)
-
-    async def preview_execute_generic_rq(self, method: str, relative_url: str, params: Params = None) -> str:
-        return self.api.preview(method, relative_url, params)
+        return self.api.plan(method, relative_url, params)
 
     async def _new_issue(self, issue_json: JsonObject | str) -> dict[str, Any]:
         body = await self.api.change(json_argument("issue_json", issue_json, dict))
@@ -265,9 +252,9 @@ class Jira(Reading):
         await self.api.request("PUT", "issue/{}", key, json={"update": {"labels": operations}})
         return f"Labels of {key}: {', '.join([*(f'+{label}' for label in add), *(f'-{label}' for label in remove)])}."
 
-    async def _labelled(self, key: str, *steps: Step) -> str:
+    def _labelling(self, key: str) -> list[Step]:
         own = self.settings.labels
-        return await in_turn(*steps, *([("add the toolkit's labels", lambda: self._relabel(key, own))] if own else []))
+        return [("add the toolkit's labels", lambda: self._relabel(key, own))] if own else []
 
     async def _transition(self, key: str, name: str, given: JsonObject | str | None) -> tuple[Any, dict[str, Any]]:
         body = await self.api.change(json_argument("mandatory_fields_json", given or {}, dict))
@@ -295,16 +282,29 @@ class Jira(Reading):
     async def _description(self, key: str) -> Any:
         return (await self.api.issue(key, ["description"]))["fields"].get("description")
 
-    async def _attach(
-        self, key: str, file: tuple[str, bytes], rename: str | None, refer: Callable[[dict[str, Any]], Awaitable[str]]
-    ) -> str:
-        name, made = plain_name(rename or file[0]), {}
+    def _attach(
+        self,
+        key: str,
+        filepath: str,
+        file: tuple[str, bytes],
+        position: Position,
+        old: Any,
+        place: str,
+        refer: Callable[[dict[str, Any]], Awaitable[str]],
+    ) -> Plan:
+        """`old` is the text at `place`, as it is now."""
+        name, made = plain_name(file[0]), {}
+
+        def preview() -> str:
+            new = self._with_file(old, {"filename": name, "content": "attachment"}, position)
+            return f"Upload {filepath}.\n{diff(render.shown(old), render.shown(new), f'{key} {place}')}"
 
         async def upload() -> str:
             made.update((await self.api.upload("issue/{}/attachments", key, field="file", name=name, data=file[1]))[0])
             return f"Attached {made['filename']} to {key}."
 
-        return await self._labelled(key, (f"attach {name}", upload), ("refer to the file", lambda: refer(made)))
+        steps = (f"attach {name}", upload), ("refer to the file", lambda: refer(made))
+        return Steps(preview, *steps, *self._labelling(key))
 
     def _with_file(self, text: Any, file: dict[str, Any], position: Position) -> Any:
         name, order = file["filename"], 1 if position == "append" else -1
@@ -312,8 +312,3 @@ class Jira(Reading):
             return "\n\n".join(filter(None, [text, f"!{name}|thumbnail!" if is_image(name) else f"[^{name}]"][::order]))
         parts = [text["content"] if text else [], [link_paragraph(name, file["content"])]][::order]
         return document(*parts[0], *parts[1])
-
-    def _file_preview(self, old: Any, place: str, filepath: str, filename: str | None, position: Position) -> str:
-        file = {"filename": plain_name(filename or filepath.rpartition("/")[2]), "content": "attachment"}
-        change = diff(render.shown(old), render.shown(self._with_file(old, file, position)), place)
-        return f"Upload {filepath}.\n{change}"
