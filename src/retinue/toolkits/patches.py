@@ -2,7 +2,10 @@
 
 import codecs
 import re
+from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import accumulate, islice
 
 from retinue.core.errors import ToolError
 
@@ -37,6 +40,24 @@ class _Hunk:
     """The marks of the lines that are said to lack a line end."""
 
 
+class _Finder:
+    """Finds runs of lines as text, which is quick in a long file."""
+
+    def __init__(self, lines: list[str]) -> None:
+        self.lines = lines
+        self._text = _framed(lines)
+        self._starts = [0, *accumulate(len(line) + 1 for line in lines)]
+
+    def places(self, wanted: list[str], first: int) -> Iterator[int]:
+        piece, offset = _framed(wanted), self._starts[first] - 1
+        while (offset := self._text.find(piece, offset + 1)) >= 0:
+            yield bisect_left(self._starts, offset)
+
+
+def _framed(lines: list[str]) -> str:
+    return "\n".join(["", *lines, ""])
+
+
 @dataclass
 class FilePatch:
     old_path: str | None
@@ -50,11 +71,13 @@ class FilePatch:
         bom, end = _BOM if text.startswith(_BOM) else "", like(text, "\n")
         lines = re.findall(r"[^\n]*\n|[^\n]+", text.removeprefix(_BOM))
         bare = [line.removesuffix("\n").removesuffix("\r") for line in lines]
+        finder = _Finder(bare)
         made: list[str] = []
         position, is_ended = 0, not lines or lines[-1].endswith("\n")
         for number, hunk in enumerate(self.hunks, 1):
-            start = self._find(hunk, bare, position, number)
-            made, position = made + lines[position:start], start
+            start = self._find(hunk, finder, position, number)
+            made += lines[position:start]
+            position = start
             for mark, line in hunk.lines:
                 made += [] if mark == "-" else [line + end] if mark == "+" else [lines[position]]
                 position += mark != "+"
@@ -63,15 +86,12 @@ class FilePatch:
         whole = "".join(made)
         return bom + (whole if is_ended else whole.removesuffix("\n").removesuffix("\r"))
 
-    def _find(self, hunk: _Hunk, lines: list[str], first: int, number: int) -> int:
+    def _find(self, hunk: _Hunk, finder: _Finder, first: int, number: int) -> int:
         old = [line for mark, line in hunk.lines if mark != "+"]
-
-        def fits(at: int) -> bool:
-            return first <= at <= len(lines) - len(old) and all(lines[at + n] == line for n, line in enumerate(old))
-
-        if hunk.start is not None and fits(hunk.start):
-            return hunk.start
-        places = list(filter(fits, range(first, len(lines) + 1)))
+        start = hunk.start
+        if start is not None and first <= start <= len(finder.lines) and finder.lines[start : start + len(old)] == old:
+            return start
+        places = list(islice(finder.places(old, first), 2))
         if len(places) != 1:
             problem = "fits several places" if places else "doesn't match the file"
             raise ToolError(f"Hunk {number} for {self.old_path or self.new_path} {problem}. Read the file again.")
@@ -125,5 +145,8 @@ def _read_header(line: str, patch: FilePatch) -> None:
 def _path(text: str) -> str | None:
     path = text.partition("\t")[0].strip()
     if path.startswith('"'):  # git's quoting of unusual names
-        path = codecs.escape_decode(path.strip('"').encode(), "replace")[0].decode(errors="replace")
+        try:
+            path = codecs.escape_decode(path.strip('"').encode())[0].decode(errors="replace")
+        except ValueError:
+            raise ToolError(f"The patch's path {path!r:.200} has a backslash that starts no escape.") from None
     return None if path == "/dev/null" else re.sub("^[ab]/", "", path)

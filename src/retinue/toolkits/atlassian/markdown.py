@@ -7,20 +7,32 @@ from markdown_it.token import Token
 from retinue.core.errors import ToolError
 
 _DEEPEST = 60
+_MOST_CHARS = 200_000
+_MOST_TOKENS = 100_000  # short rows are filled up to their table's width, so a few lines can make many
 
 
 def parser() -> MarkdownIt:
     made = MarkdownIt("js-default", {"maxNesting": _DEEPEST + 2, "xhtmlOut": True, "breaks": True})
     made.inline.ruler.at("autolink", _web_link)
+    made.block.ruler.before("table", "size", lambda state, *_: _check_size(state.tokens))
     return made
 
 
 def tokens(markdown: str) -> list[Token]:
-    found = parser().parse(markdown.removeprefix("\ufeff"))
+    if len(markdown) > _MOST_CHARS:
+        raise ToolError(f"The Markdown is longer than the limit of {_MOST_CHARS:,} characters.")
+    _check_size(found := parser().parse(markdown.removeprefix("\ufeff")))
     levels = (token.level for block in found for token in (block, *(block.children or ())))
     if max(levels, default=0) > _DEEPEST:  # the parser drops what lies deeper
         raise ToolError(f"The Markdown is nested more than {_DEEPEST} levels deep.")
     return found
+
+
+def _check_size(found: list[Token]) -> bool:
+    """As a rule of the parser, it matches nothing."""
+    if len(found) > _MOST_TOKENS:
+        raise ToolError(f"The Markdown has more than the limit of about {_MOST_TOKENS // 3:,} cells and paragraphs.")
+    return False
 
 
 def _web_link(state: StateInline, silent: bool) -> bool:

@@ -8,10 +8,11 @@ from typing import Any, Literal
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from markdownify import markdownify
+from bs4 import BeautifulSoup
 
 from retinue.core.errors import ToolError
 from retinue.toolkits.atlassian.markdown import parser, tokens
+from retinue.tools.html import markdown_of
 
 Representation = Literal["storage", "markdown", "wiki"]
 _ENTITY = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(\w+;)", re.DOTALL)
@@ -115,7 +116,7 @@ def rich_parts(storage: str) -> Iterator[str]:
 
 def to_markdown(storage: str) -> str:
     try:
-        return markdownify(_html(parse(storage)), heading_style="ATX", bullets="-", escape_underscores=False).strip()
+        return markdown_of(BeautifulSoup(_html(parse(storage)), "html.parser"))
     except (ToolError, RecursionError):
         return storage
 

@@ -23,10 +23,11 @@ def is_adf(value: object) -> bool:
 def rich_parts(node: Any) -> Iterator[str]:
     """Names what a rewrite could drop unnoticed."""
     if isinstance(node, dict):
-        attrs = node.get("attrs") or {}
-        if node.get("type") not in _PLAIN:
+        attrs, children = node.get("attrs"), node.get("content")
+        attrs = attrs if isinstance(attrs, dict) else {}
+        if str(node.get("type")) not in _PLAIN:
             yield f"{node.get('type')} {attrs.get('id') or attrs.get('url') or attrs.get('text') or ''}".strip()
-        for child in node.get("content") or ():
+        for child in children if isinstance(children, list) else ():
             yield from rich_parts(child)
 
 
@@ -40,7 +41,7 @@ def to_markdown(node: Node) -> str:
         case "rule":
             return "---"
         case "heading":
-            return f"{'#' * attrs.get('level', 1)} {_joined(children)}"
+            return f"{'#' * min(attrs.get('level', 1), 6)} {_joined(children)}"
         case "codeBlock":
             code = "".join(child.get("text", "") for child in children)
             return f"{_fence(code, 3)}{attrs.get('language') or ''}\n{code}\n{_fence(code, 3)}"

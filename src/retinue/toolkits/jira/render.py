@@ -14,7 +14,10 @@ _MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)T(\d\d:\d\d):\d\d\.\d+([+-]\d{4})")
 
 def shown(value: Any) -> str:
     if is_adf(value):
-        return to_markdown(value)
+        try:
+            return to_markdown(value)
+        except (AttributeError, LookupError, OSError, OverflowError, TypeError, ValueError):  # a model wrote it
+            return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
     if isinstance(value, list):
         return ", ".join(map(shown, value))
     if isinstance(value, str):

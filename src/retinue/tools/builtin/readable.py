@@ -1,26 +1,17 @@
 """A response's body as text for a model."""
 
 import re
-from textwrap import indent
 from urllib.parse import urljoin
 
 from bs4 import BeautifulSoup, Tag
-from markdownify import MarkdownConverter
 from w3lib.encoding import html_to_unicode
 
 from retinue.core.errors import ToolError
+from retinue.tools.html import markdown_of
 
 _HTML_START = re.compile(r"\s*<(!doctype html|html)", re.IGNORECASE)
 _NEVER_IN_TEXT = re.compile(r"[\x00-\x08]")
-_NUMBER = "item number"  # no page can have an attribute with a space
 _UNREAD = ["script", "style", "template", "svg", "iframe", "title", "nav"]
-
-
-class _Converter(MarkdownConverter):
-    def convert_li(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        """The library counts each item's siblings anew, which takes minutes for a long numbered list."""
-        bullet = f"{el[_NUMBER]}. " if el.has_attr(_NUMBER) else "- "
-        return f"{bullet}{indent(text.strip(), ' ' * len(bullet)).lstrip()}\n" if text.strip() else ""
 
 
 def readable(body: bytes, content_type: str, url: str, *, links: bool, images: bool) -> str:
@@ -43,26 +34,9 @@ def _markdown(html: str, url: str, links: bool, images: bool) -> str:
     for name, attribute in (("a", "href"), ("img", "src")):
         for tag in page.find_all(name, attrs={attribute: True}):
             tag[attribute] = _absolute(url, tag[attribute])
-    _number_items(page)
-    converter = _Converter(
-        heading_style="ATX",
-        escape_asterisks=False,
-        escape_underscores=False,
-        strip=[name for name, is_kept in (("a", links), ("img", images)) if not is_kept],
-    )
-    try:
-        text = converter.convert_soup(page).strip()
-    except RecursionError:  # tags that are never closed nest without end
-        text = page.get_text("\n", strip=True)
+    left_out = [name for name, is_kept in (("a", links), ("img", images)) if not is_kept]
+    text = markdown_of(page, escape_asterisks=False, strip=left_out)
     return f"Title: {title}\n\n{text}".strip() if title else text
-
-
-def _number_items(page: BeautifulSoup) -> None:
-    for numbered in page.find_all("ol"):
-        start = str(numbered.get("start"))
-        first = int(start) if re.fullmatch(r"[0-9]{1,9}", start) else 1
-        for number, item in enumerate(numbered.find_all("li", recursive=False), first):
-            item[_NUMBER] = str(number)
 
 
 def _absolute(base: str, link: object) -> str:
