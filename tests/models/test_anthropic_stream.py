@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 
+from retinue.core.errors import ModelError
 from retinue.core.usage import Usage
 from tests.models.hosts import block, calls_of, message, reply_to, sse, stream, text_block, thinking_block, use_block
 from tests.net.raw_server import Answer, json_answer
@@ -46,6 +47,12 @@ async def test_a_cut_call_does_not_run(pieces):
     reply = await read(use_block(0, "add", *pieces), reason="max_tokens")
     assert reply.finish_reason == "length"
     assert "token limit" in reply.tool_calls[0].error
+
+
+async def test_a_reply_that_broke_its_schema_is_discarded():
+    with pytest.raises(ModelError, match="schema_enforcement_failed") as raised:
+        await read(use_block(0, "add", '{"n":1}'), reason="schema_enforcement_failed")
+    assert raised.value.retryable
 
 
 async def test_cut_thinking_is_not_kept_for_sending_back():

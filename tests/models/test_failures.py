@@ -43,6 +43,7 @@ CASES = [
     (refusal(400, "image input is not supported"), "rejected", False, "images: false"),
     (refusal(529, "Overloaded"), "provider", True, "Overloaded"),
     (refusal(500, "broken", x_should_retry="false"), "provider", False, "broken"),
+    (refusal(400, "busy", x_should_retry="true"), "rejected", True, "busy"),
     (Answer(b"<html><title>Bad Gateway</title></html>", 502), "provider", True, '"Bad Gateway"'),
     (Answer(b"<!doctype html><p>Welcome"), "provider", False, "web page"),
 ]

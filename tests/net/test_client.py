@@ -193,3 +193,8 @@ def test_a_socks_proxy_is_a_clear_error(monkeypatch):
     monkeypatch.setenv("ALL_PROXY", "socks5://proxy.test:1080")
     with pytest.raises(NetError, match=r"ALL_PROXY.*SOCKS"):
         proxy_for(URL("https://a.test"))
+
+
+async def test_a_long_header_is_read():
+    async with RawServer(Answer(b"ok", headers={"Content-Security-Policy": "a" * 20_000})) as server:
+        assert await fetch(server.url) == (200, b"ok")

@@ -15,6 +15,7 @@ from retinue.net.errors import TooLarge
 _LENGTH = {"length", "max_tokens", "model_length", "model_context_window_exceeded"}
 _REFUSAL = {"refusal", "content_filter", "safety", "recitation", "prohibited_content"}
 _FAILED = {"error", "abort", "network_error", "insufficient_system_resource", "malformed_function_call"}
+_FAILED |= {"schema_enforcement_failed"}  # Anthropic says to discard such a reply, and to run none of its calls
 
 
 class StreamError(Exception):

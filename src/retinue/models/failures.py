@@ -81,8 +81,8 @@ class Failures:
         with suppress(ValueError):
             payload = decode(body)
         error = self._refusal(status, payload, f" (HTTP {status})", retry_after(headers))
-        if headers.get("x-should-retry") == "false":
-            error.retryable = False
+        if (advice := headers.get("x-should-retry")) in ("true", "false"):  # as both vendors' own clients read it
+            error.retryable = advice == "true" and error.code not in ("quota", "context_overflow")
         return error
 
     def from_stream(self, payload: Any) -> ModelError:

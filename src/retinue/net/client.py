@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from retinue.net.guard import AddressGuard
 
 _MOST_REDIRECTS = 5
+_HEADER_BYTES = 65_536  # aiohttp's 8,190 are too few for many sites' Content-Security-Policy
 _FAILURES = (aiohttp.ClientError, HttpProcessingError, OSError)
 
 
@@ -153,6 +154,8 @@ class HttpClient:
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=self._timeout,
             headers={"User-Agent": "retinue"},
+            max_line_size=_HEADER_BYTES,
+            max_field_size=_HEADER_BYTES,
         )
         # Otherwise it sends a PUT or DELETE again when the connection drops. There is no public switch.
         session._retry_connection = False

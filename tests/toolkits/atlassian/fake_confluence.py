@@ -145,7 +145,15 @@ class FakeConfluence(Site):
     def trash(self, request, body, id):
         self._page(id)["status"] = "trashed"
 
-    @route("GET", V2 + "/children", "cloud")
+    @route("GET", r"/api/v2/(page|folder)s/(\d+)/direct-children", "cloud")
+    def direct_children(self, request, body, kind, id):
+        if self._page(id).get("type", "page") != kind:
+            raise Refusal(404, f"No {kind} found with id {id}")
+        below = [page for page in self.pages.values() if page["parent"] == id and page["status"] == "current"]
+        return self._listed(
+            request, [{"id": p["id"], "title": p["title"], "type": p.get("type", "page")} for p in below]
+        )
+
     @route("GET", V1 + "/child/page", "dc")
     def children(self, request, body, id):
         return self._pages(request, parent=id)

@@ -117,6 +117,14 @@ async def test_a_draft_stays_one_and_the_trash_is_left_alone(wiki, fake):
     assert "is trashed" in await wiki.error("update_page_by_id", page_id=101, new_title="Back")
 
 
+@pytest.mark.parametrize("fake", ["cloud"], indirect=True)
+async def test_a_tree_has_the_pages_in_folders(wiki, fake):
+    fake.pages[folder := fake.add("Runbooks", parent="101")]["type"] = "folder"
+    fake.add("Refunds", parent=folder)
+    tree = "- Checkout (page 101)\n  - Runbooks (folder 102)\n    - Refunds (page 103)"
+    assert await wiki.ok("get_page_tree", page_id=101) == tree
+
+
 async def test_lists_page_to_their_end_or_say_that_they_were_cut(fake):
     for number in range(4):
         fake.add(f"Step {number}", f"<p>Text {number}</p>", ["checkout"], parent="101")

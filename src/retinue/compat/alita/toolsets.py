@@ -16,6 +16,7 @@ from retinue.config.variables import secrets_in
 from retinue.core.errors import ConfigError, UsageError
 from retinue.core.secrets import Masker
 from retinue.tools.base import Tool
+from retinue.tools.checking import count_tools
 from retinue.tools.mcp import McpServer
 from retinue.tools.toolset import Toolset
 
@@ -85,7 +86,7 @@ class Translated:
 
     async def check(self) -> str:
         check: Callable[[], Awaitable[str]] | None = getattr(await self._toolset(), "check", None)
-        return await check() if check else f"It has {len(await self.tools())} tools."
+        return await check() if check else await count_tools(self)
 
     async def close(self) -> None:
         if self._made:

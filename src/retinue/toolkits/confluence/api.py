@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pydantic import Field
@@ -18,6 +18,7 @@ from retinue.toolkits.toolkit import Toolkit
 
 MOST_ITEMS = 1000
 _PAGE = 100
+_HOLDERS = ("page", "folder", "whiteboard", "database", "embed")
 _PAGES = r"display|pages|spaces|rest|plugins|x|[^/]+\.action"
 Body = tuple[str, str]
 """A value and its representation."""
@@ -45,9 +46,11 @@ class Page:
     storage: str | None
     link: str
     excerpt: str = ""
+    kind: str = "page"
+    """In Cloud's trees also a folder, whiteboard, database or embed, each of which can hold pages."""
 
     def __str__(self) -> str:
-        return f"{self.title} (page {self.id})"
+        return f"{self.title} ({self.kind} {self.id})"
 
 
 def page_id(given: object) -> str:
@@ -109,8 +112,8 @@ class DataCenter(Atlassian):
         found = await self.pages("/rest/api/content", title=title, spaceKey=space, type=kind)
         return [self._page(each) for each in found]
 
-    async def children(self, id: str, most: int) -> list[Page]:
-        return [self._page(each) for each in await self.pages("/rest/api/content/{}/child/page", id, most=most)]
+    async def children(self, parent: Page, most: int) -> list[Page]:
+        return [self._page(each) for each in await self.pages("/rest/api/content/{}/child/page", parent.id, most=most)]
 
     async def labels(self, id: str) -> list[str]:
         return [each["name"] for each in await self.pages("/rest/api/content/{}/label", id, prefix="global")]
@@ -181,8 +184,11 @@ class Cloud(DataCenter):
         found = await self.pages("/api/v2/{}", f"{kind}s", title=title, status="current", **query)
         return [self._page(each) for each in found]
 
-    async def children(self, id: str, most: int) -> list[Page]:
-        return [self._page(each) for each in await self.pages("/api/v2/pages/{}/children", id, most=most)]
+    async def children(self, parent: Page, most: int) -> list[Page]:
+        if parent.kind not in _HOLDERS:
+            return []
+        found = await self.pages("/api/v2/{}/{}/direct-children", f"{parent.kind}s", parent.id, most=most)
+        return [replace(self._page(each), kind=each.get("type", "page")) for each in found]
 
     async def labels(self, id: str) -> list[str]:
         return [each["name"] for each in await self.pages("/api/v2/pages/{}/labels", id, prefix="global")]

@@ -57,7 +57,7 @@ class Reading(Toolkit):
         while waiting and len(lines) < _MOST_IN_TREE:
             page, depth = waiting.pop()
             lines.append(f"{'  ' * depth}- {page}")
-            waiting += [(child, depth + 1) for child in reversed(await self.api.children(page.id, _MOST_IN_TREE))]
+            waiting += [(child, depth + 1) for child in reversed(await self.api.children(page, _MOST_IN_TREE))]
         cut = [cut_notice(len(lines), None, "Ask for the tree of a page lower down.")] if waiting else []
         return "\n".join(lines + cut)
 
