@@ -189,6 +189,20 @@ async def test_after_a_move_to_postgres_every_row_is_there_and_a_waiting_task_ca
     assert await carry_on(stopped_site, waiting) == "Carried on"
 
 
+async def test_a_task_that_has_moved_carries_on_neither_in_the_file_nor_in_a_second_copy(new_database, stopped_site):
+    waiting = await waiting_with_secrets(stopped_site)
+    first, second = new_database(is_empty=True), new_database(is_empty=True)
+
+    for url in (first, second):
+        await db(database.copy, url, None, may_replace=False)
+
+    ends = [
+        of_type((await logs_in(config))[waiting["session_id"]], "task.finished")
+        for config in ({"database_url": first}, {"database_url": second}, {})
+    ]
+    assert [[end.status for end in each] for each in ends] == [[], ["stopped"], ["stopped"]]
+
+
 @pytest.mark.backends("sqlite", "postgres")
 async def test_a_restore_replaces_nothing_unasked_and_nothing_that_is_in_use():
     backed_up = await one_session()

@@ -51,9 +51,27 @@ def copy(terminal: Terminal, url: str | None, source: Path | None, *, may_replac
     source = absolute(source) if source else own_file(settings.sqlite_path)
     # Nothing has ever run on a backup, and its original went on after it was taken.
     is_original = source.resolve() == own_file(settings.sqlite_path) or lock_folder_of(source.resolve()).exists()
-    _install(terminal, settings, source, target, may_replace=may_replace, resumes=is_original and not is_in_use(source))
-    terminal.note(f"{shown(source)} is unchanged. Uploads and the secrets key are not in it, and stay where they are.")
+    is_a_move = is_original and not is_in_use(source)
+    carried = _install(terminal, settings, source, target, may_replace=may_replace, resumes=is_a_move)
+    if carried:
+        _leave_no_twin(source)
+        terminal.note(
+            f"Unfinished tasks carry on in the copy. In {shown(source)} they are stopped, so none runs twice."
+        )
+    else:
+        terminal.note(f"{shown(source)} is unchanged.")
+    terminal.note("Uploads and the secrets key are not in the database, and stay where they are.")
     return exits.DONE
+
+
+def _leave_no_twin(source: Path) -> None:
+    try:
+        asyncio.run(_stop_unfinished(source))
+    except StorageError as error:
+        raise StorageError(
+            f"The copy is whole, and carries on the unfinished tasks. Run nothing on {shown(source)} again, since "
+            f"they could not be stopped there. {error}"
+        ) from error
 
 
 def check(terminal: Terminal, file: Path | None) -> int:
@@ -105,19 +123,21 @@ def _where(settings: Settings) -> archive.Where:
 
 def _install(
     terminal: Terminal, settings: Settings, source: Path, target: archive.Where, *, may_replace: bool, resumes: bool
-) -> None:
+) -> list[str]:
+    """Returns the sessions whose tasks carry on."""
     with archive.draft_beside(target if isinstance(target, Path) else settings.data_dir / "copy") as draft:
         terminal.note(f"Checking {shown(source)}...")
         archive.prepare(source, draft)
         summary = asyncio.run(_checked(terminal, draft, shown(source)))
-        stopped = [] if resumes else asyncio.run(_stop_unfinished(draft))
+        busy = asyncio.run((_unfinished if resumes else _stop_unfinished)(draft))
         kept = archive.install(draft, target, _progress(terminal), may_replace=may_replace)
     terminal.note(f"The database now has its {summary}.")
     if kept:
         terminal.note(f"The one that it replaced is in {shown(kept)}.")
-    if stopped:
+    if busy and not resumes:
         terminal.note("These sessions had unfinished tasks, which may have acted since, and so have been stopped:")
-        terminal.print("\n".join(stopped))
+        terminal.print("\n".join(busy))
+    return busy if resumes else []
 
 
 @asynccontextmanager
@@ -135,13 +155,18 @@ async def _checked(terminal: Terminal, where: archive.Where, name: str) -> str:
         return ", ".join(f"{count:,} {table}" for table, count in (await store.read(checking.totals)).items())
 
 
-async def _stop_unfinished(draft: Path) -> list[str]:
-    """The original went on after the copy was made, so carrying on from there would do the same things again."""
-    async with _opened(draft) as store:
-        busy = [
+async def _unfinished(file: Path) -> list[str]:
+    async with _opened(file) as store:
+        return [
             row.root_id
             for row in await store.rows(select(tasks.c.root_id).where(tasks.c.last_seq.is_(None)).distinct())
         ]
+
+
+async def _stop_unfinished(file: Path) -> list[str]:
+    """Its twin goes on with them, so carrying on here too would do the same things again."""
+    busy = await _unfinished(file)
+    async with _opened(file) as store:
         for root_id in busy:
             await _stop(Log(store, root_id, await store.read(queries.snapshot, root_id), None))
     return busy
