@@ -32,7 +32,7 @@ from retinue.runtime.link import LocalLink, checked_limit, checked_title
 from retinue.runtime.scheduler import Scheduler
 from retinue.runtime.supervisor import Supervisor
 from retinue.session import Session
-from retinue.store import queries, waiting
+from retinue.store import listing, queries, waiting
 from retinue.tools.checking import check
 from retinue.tools.toolset import Toolset
 
@@ -112,7 +112,7 @@ class Retinue:
         """The session with the latest message comes first. Each word of `search` must be in its title or a message."""
         scheduler = await self._engine.opened()
         is_alive = scheduler.host.owners.is_alive
-        return await scheduler.store.read(queries.session_page, checked_limit(limit), cursor, is_alive, search)
+        return await scheduler.store.read(listing.session_page, checked_limit(limit), cursor, is_alive, search)
 
     async def pending(self) -> list[ToolWaiting]:
         """The calls of every session that wait for an approval or a client, oldest first."""

@@ -10,7 +10,7 @@ from pathlib import Path
 import httpx2
 
 from retinue.server import serving
-from retinue.store import queries, schema
+from retinue.store import listing, queries, schema
 from retinue.testing import ScriptedModel, serve
 from tests.support import check_log
 
@@ -173,5 +173,5 @@ class Site:
 
     async def _check_logs(self):
         store = self.team.tables.store
-        for info in (await store.read(queries.session_page, 1000, None, bool)).items:
+        for info in (await store.read(listing.session_page, 1000, None, bool)).items:
             check_log(await store.read(queries.events_after, info.id, 0, None))

@@ -32,7 +32,7 @@ from retinue.runtime.preparation import binding_of
 from retinue.runtime.reader import Reader
 from retinue.runtime.state import TaskState
 from retinue.runtime.supervisor import Supervisor
-from retinue.store import queries
+from retinue.store import listing, queries, turns
 from retinue.tools.results import content_of
 
 _Opening = Callable[[str, dict[str, Any]], Sequence[e.StoredEvent]]
@@ -359,7 +359,7 @@ class LocalLink:
         return await lineage.events(lineage.chain(lineage.head))
 
     async def turns(self, limit: int, cursor: str | None) -> Page[Turn]:
-        return await self._store.read(queries.turns, self.id, checked_limit(limit), cursor)
+        return await self._store.read(turns.page, self.id, checked_limit(limit), cursor)
 
     async def steps(self, task_id: str) -> list[e.StoredEvent]:
         first_seq, end = await self._store.read(queries.task_span, self.id, task_id)
@@ -383,7 +383,7 @@ class LocalLink:
         return await self._store.read(queries.task_list, self.id)
 
     async def info(self) -> SessionInfo:
-        return await self._store.read(queries.session_info, self.id, self._host.owners.is_alive)
+        return await self._store.read(listing.session_info, self.id, self._host.owners.is_alive)
 
     async def rename(self, title: str) -> None:
         if not await self._store.rename(self.id, checked_title(title)):

@@ -1,7 +1,7 @@
-"""The reads. Each takes a connection that is inside one read transaction."""
+"""Reading a log and its tasks. Each read takes a connection that is inside one read transaction."""
 
 import json
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, cast
 
 from sqlalchemy import (
     Column,
-    ColumnElement,
     Connection,
     Select,
     bindparam,
@@ -18,65 +17,45 @@ from sqlalchemy import (
     func,
     select,
     text,
-    true,
-    tuple_,
 )
 
 from retinue.core.content import Content
-from retinue.core.cursors import bad_cursor, cut
 from retinue.core.errors import NotFound
 from retinue.core.events import (
-    AssistantMessage,
     StoredEvent,
     TaskFinished,
-    TaskWarning,
     ToolResult,
     ToolWaiting,
     UserMessage,
 )
 from retinue.core.ids import root_of
 from retinue.core.jsontext import JsonObject
-from retinue.core.records import Page, SessionInfo, TaskInfo, Turn
+from retinue.core.records import TaskInfo
 from retinue.core.usage import Usage
 from retinue.store.owners import UNPLACED
 from retinue.store.readers import unfenced
-from retinue.store.rows import event_from, label, searchable
+from retinue.store.rows import event_from, label
 from retinue.store.schema import (
     IS_INHERITED,
-    IS_UNKNOWN,
-    IS_WARNING,
     USAGE_COLUMNS,
     calls,
     events,
     receipts,
     sessions,
     tasks,
-    texts,
 )
-from retinue.store.statements import CALLS_OF_TASK
 
-IsAlive = Callable[[str | None], bool]
 _LAST_SEQ = 2**63 - 1
-_MOST_WORDS = 20
-_LONGEST_WORD = 200
 _WITH_CONTENT = ("task.queued", "user.message")
 _OPEN = tasks.c.last_seq.is_(None)
-_OPEN_BY_INDEX = _OPEN & (tasks.c.first_seq > 0)  # or SQLite goes through all of a session's tasks by their key
+OPEN_BY_INDEX = _OPEN & (tasks.c.first_seq > 0)  # or SQLite goes through all of a session's tasks by their key
 _WAITING = calls.c.expires_at.is_not(None)
 _IN_TASK = func.substr(calls.c.task_id, 1, func.length(tasks.c.id)) == tasks.c.id  # or in one of its sub-agents
 _TASK_STATUS = case(
     (_OPEN & exists().where(calls.c.root_id == tasks.c.root_id, _IN_TASK, _WAITING), "waiting"),
     else_=tasks.c.status,
 )
-_TASKS = select(tasks, _TASK_STATUS.label("shown"))
-_LATEST_STATUS = (
-    select(tasks.c.status)
-    .where(tasks.c.session_id == sessions.c.id, tasks.c.first_seq > sessions.c.cleared_seq)
-    .order_by(tasks.c.first_seq.desc())
-    .limit(1)
-)
-_SESSIONS = select(sessions, _LATEST_STATUS.scalar_subquery().label("latest"))
-_UNFINISHED = _TASKS.where(tasks.c.root_id.in_(bindparam("ids", expanding=True)), _OPEN_BY_INDEX)
+TASKS = select(tasks, _TASK_STATUS.label("shown"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,18 +92,11 @@ def _session_column(connection: Connection, session_id: str, column: Column[Any]
     return value
 
 
-def _session_row(connection: Connection, session_id: str) -> Any:
-    row = connection.execute(_SESSIONS.where(sessions.c.id == label(session_id))).first()
-    if row is None or row.id != session_id:
-        raise no_session(session_id)
-    return row
-
-
-def _events_of(root_id: str, *conditions: Any) -> Select[*tuple[Any, ...]]:
+def events_of(root_id: str, *conditions: Any) -> Select[*tuple[Any, ...]]:
     return select(events.c.version, events.c.payload).where(events.c.root_id == root_id, *conditions)
 
 
-def _read(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[StoredEvent]:
+def read_events(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[StoredEvent]:
     return [event_from(version, payload) for version, payload in connection.execute(query)]
 
 
@@ -138,7 +110,7 @@ def _standing() -> Select[*tuple[Any, ...]]:
     columns = (sessions.c.last_seq, sessions.c.user_name, tasks.c.id, tasks.c.first_seq)
     return (
         select(*columns, head.limit(1).scalar_subquery().label("head"), *totals)
-        .outerjoin_from(sessions, tasks, (tasks.c.root_id == sessions.c.id) & _OPEN_BY_INDEX)
+        .outerjoin_from(sessions, tasks, (tasks.c.root_id == sessions.c.id) & OPEN_BY_INDEX)
         .where(sessions.c.id == root)
     )
 
@@ -163,12 +135,12 @@ def snapshot(connection: Connection, root_id: str) -> Snapshot:
     if first_seqs:
         found += task_events(connection, root_id, first_seqs.keys(), min(first_seqs.values()), session.last_seq)
     if len(found) < session.last_seq:
-        found += _read(connection, _events_of(root_id, text("lasting")))
+        found += read_events(connection, events_of(root_id, text("lasting")))
     in_order = sorted({event.seq: event for event in found}.values(), key=lambda event: event.seq)
-    return Snapshot(session.last_seq, session.head, in_order, _usage(session), session.seconds, session.user_name)
+    return Snapshot(session.last_seq, session.head, in_order, usage_in(session), session.seconds, session.user_name)
 
 
-def _usage(row: Any) -> Usage:
+def usage_in(row: Any) -> Usage:
     return Usage(*(getattr(row, name) for name in USAGE_COLUMNS))
 
 
@@ -197,12 +169,12 @@ def openings(connection: Connection, root_id: str, task: Span, before: int) -> l
     """A task's start and its messages, up to the seq `before`."""
     own = (events.c.task_id == task.id, events.c.type.in_(("task.started", "user.message")))
     span = (events.c.seq >= task.first_seq, events.c.seq < before)
-    return _read(connection, _events_of(root_id, *own, *span).order_by(events.c.seq))
+    return read_events(connection, events_of(root_id, *own, *span).order_by(events.c.seq))
 
 
 def inherited_events(connection: Connection, root_id: str) -> list[StoredEvent]:
     """Those whose effects outlast a summary."""
-    return _read(connection, _events_of(root_id, text(IS_INHERITED)).order_by(events.c.seq))
+    return read_events(connection, events_of(root_id, text(IS_INHERITED)).order_by(events.c.seq))
 
 
 def task_span(connection: Connection, root_id: str, task_id: str) -> tuple[int, TaskFinished | None]:
@@ -216,7 +188,7 @@ def task_span(connection: Connection, root_id: str, task_id: str) -> tuple[int, 
 
 
 def _end_at(connection: Connection, root_id: str, seq: int | None) -> TaskFinished | None:
-    return cast(TaskFinished, _read(connection, _events_of(root_id, events.c.seq == seq))[0]) if seq else None
+    return cast(TaskFinished, read_events(connection, events_of(root_id, events.c.seq == seq))[0]) if seq else None
 
 
 def call_status(connection: Connection, root_id: str, call_id: str) -> str | None:
@@ -225,13 +197,15 @@ def call_status(connection: Connection, root_id: str, call_id: str) -> str | Non
 
 
 def result_content(connection: Connection, root_id: str, call_id: str) -> Content | None:
-    found = _read(connection, _events_of(root_id, text("type = 'tool.result'"), events.c.call_id == label(call_id)))
+    found = read_events(
+        connection, events_of(root_id, text("type = 'tool.result'"), events.c.call_id == label(call_id))
+    )
     return cast(ToolResult, found[0]).content if found else None
 
 
 def owners(connection: Connection, root_id: str) -> dict[str, tuple[str | None, int]]:
     """The owner and epoch of each unfinished task."""
-    query = select(tasks.c.id, tasks.c.owner, tasks.c.epoch).where(tasks.c.root_id == root_id, _OPEN_BY_INDEX)
+    query = select(tasks.c.id, tasks.c.owner, tasks.c.epoch).where(tasks.c.root_id == root_id, OPEN_BY_INDEX)
     return {task_id: (owner, epoch) for task_id, owner, epoch in connection.execute(query)}
 
 
@@ -276,88 +250,34 @@ def message_of(connection: Connection, root_id: str, task_id: str) -> Content | 
     if first_seq is None:
         return None
     asked = (events.c.seq >= first_seq, events.c.task_id == task_id, events.c.type.in_(_WITH_CONTENT))
-    return cast(UserMessage, _read(connection, _events_of(root_id, *asked).order_by(events.c.seq).limit(1))[0]).content
-
-
-def turns(connection: Connection, root_id: str, limit: int, cursor: str | None) -> Page[Turn]:
-    """Newest first, from the one before the task `cursor`."""
-    rows = _chain(connection, root_id, cursor, limit + (cursor is not None))[cursor is not None :]
-    return Page(_turns(connection, root_id, rows), rows[-1].id if rows and rows[-1].follows else None)
-
-
-def _turns(connection: Connection, root_id: str, rows: list[Any]) -> list[Turn]:
-    unknown = select(calls.c.task_id).where(calls.c.root_id == root_id, text(IS_UNKNOWN))
-    since = rows[-1].first_seq if rows else 0
-    found, cut_off = [], connection.scalars(unknown.where(calls.c.seq > since)).all()
-    warned = _read(connection, _events_of(root_id, text(IS_WARNING), events.c.seq > since).order_by(events.c.seq))
-    edges = _edges_of(connection, root_id, rows)
-    for row in rows:
-        task, end = _task_info(row), cast("TaskFinished | None", edges.get(row.last_seq))
-        asked = cast(UserMessage, edges.get(row.first_seq) or edges[row.first_seq + 1])
-        found.append(
-            Turn(
-                task_id=task.id,
-                status=task.status,
-                content=asked.content,
-                output=end and end.output,
-                error=end.error if end else None,
-                usage=task.usage,
-                created_at=task.created_at,
-                finished_at=end.time if end else None,
-                first_seq=task.first_seq,
-                calls=_count_calls(connection, row) if row.calls is None else row.calls,
-                unknown_calls=sum(root_of(each) == task.id for each in cut_off),
-                has_steps=not (end and _is_plain(task.first_seq, edges.get(end.seq - 1), end)),
-                warnings=[cast(TaskWarning, each).message for each in warned if each.task_id == task.id],
-            )
-        )
-    return found
-
-
-def _edges_of(connection: Connection, root_id: str, rows: list[Any]) -> dict[int, StoredEvent]:
-    """By seq: each task's message, which is committed with its opening, its end, and the reply of a short one."""
-    seqs = {seq for row in rows for seq in (row.first_seq, row.first_seq + 1, row.last_seq) if seq}
-    seqs |= {row.first_seq + 2 for row in rows if row.last_seq == row.first_seq + 3}
-    query = _events_of(root_id, events.c.seq.in_(seqs), events.c.type != "task.started")
-    return {event.seq: event for event in _read(connection, query)}
-
-
-def _count_calls(connection: Connection, task: Any) -> int:
-    count = CALLS_OF_TASK.where(events.c.seq < task.last_seq) if task.last_seq else CALLS_OF_TASK
-    query = select(count.scalar_subquery()).where(tasks.c.root_id == task.root_id, tasks.c.id == task.id)
-    return connection.scalar(query.select_from(tasks)) or 0
-
-
-def _is_plain(first_seq: int, last: StoredEvent | None, end: TaskFinished) -> bool:
-    """Between its start, its message and its end there is at most a reply, and that is the output."""
-    if end.seq - first_seq != 3:
-        return end.seq - first_seq < 3
-    return isinstance(last, AssistantMessage) and not last.reasoning and last.text == end.output
+    return cast(
+        UserMessage, read_events(connection, events_of(root_id, *asked).order_by(events.c.seq).limit(1))[0]
+    ).content
 
 
 def requests_for(connection: Connection, root_id: str, call_id: str) -> list[ToolWaiting]:
     asked = (events.c.type == "tool.waiting", events.c.call_id == label(call_id))
-    return cast(list[ToolWaiting], _read(connection, _events_of(root_id, *asked)))
+    return cast(list[ToolWaiting], read_events(connection, events_of(root_id, *asked)))
 
 
 def _current_tasks(connection: Connection, session_id: str) -> Select[*tuple[Any, ...]]:
     cleared = _session_column(connection, session_id, sessions.c.cleared_seq)
-    return _TASKS.where(tasks.c.session_id == session_id, tasks.c.first_seq > cleared)
+    return TASKS.where(tasks.c.session_id == session_id, tasks.c.first_seq > cleared)
 
 
 def task_list(connection: Connection, session_id: str) -> list[TaskInfo]:
     """Those since the session was last cleared."""
-    return list(map(_task_info, connection.execute(_current_tasks(connection, session_id).order_by(tasks.c.first_seq))))
+    return list(map(task_info, connection.execute(_current_tasks(connection, session_id).order_by(tasks.c.first_seq))))
 
 
 def chain_spans(connection: Connection, root_id: str, tip: str, count: int | None) -> list[Span]:
     """`tip` and the tasks that it follows, up to `count` in all. Oldest first."""
     end = _session_column(connection, root_id, sessions.c.last_seq)
-    chain = reversed(_chain(connection, root_id, tip, count or end))
+    chain = reversed(chain_of(connection, root_id, tip, count or end))
     return [Span(row.id, row.follows, row.first_seq, row.last_seq or end) for row in chain]
 
 
-def _chain(connection: Connection, root_id: str, tip: str | None, count: int) -> list[Any]:
+def chain_of(connection: Connection, root_id: str, tip: str | None, count: int) -> list[Any]:
     """Newest first. Without a tip, it starts at the latest task."""
     newest = _current_tasks(connection, root_id).order_by(tasks.c.first_seq.desc())
     tip = connection.scalar(newest.with_only_columns(tasks.c.id).limit(1)) if tip is None else tip
@@ -374,73 +294,12 @@ def _chain(connection: Connection, root_id: str, tip: str | None, count: int) ->
     return chain
 
 
-def _task_info(row: Any) -> TaskInfo:
+def task_info(row: Any) -> TaskInfo:
     return TaskInfo(
         id=row.id,
         follows=row.follows,
         status=row.shown,
         first_seq=row.first_seq,
         created_at=datetime.fromtimestamp(row.created_at, UTC),
-        usage=_usage(row),
-    )
-
-
-def session_info(connection: Connection, session_id: str, is_alive: IsAlive) -> SessionInfo:
-    return _infos(connection, [_session_row(connection, session_id)], is_alive)[0]
-
-
-def session_page(
-    connection: Connection,
-    limit: int,
-    cursor: str | None,
-    is_alive: IsAlive,
-    search: str = "",
-    *only: ColumnElement[bool],
-    any_of: Sequence[ColumnElement[bool]] = (true(),),
-) -> Page[SessionInfo]:
-    """The session with the latest message comes first. Each word of `search` must be in its title or a message.
-
-    `any_of` exclude each other, and are read one by one, since an OR would keep the database from using their indexes.
-    """
-    query = select(sessions.c.updated_at, sessions.c.id).where(*only)
-    for word in searchable(search).split()[:_MOST_WORDS]:
-        has_word = texts.c.text.contains(word[:_LONGEST_WORD], autoescape=True)
-        query = query.where(exists().where(texts.c.root_id == sessions.c.id, has_word))
-    if cursor is not None:
-        try:
-            updated_at, session_id = label(cursor).split(":")
-            query = query.where(tuple_(sessions.c.updated_at, sessions.c.id) < (float(updated_at), session_id))
-        except ValueError:
-            raise bad_cursor(cursor) from None
-    order = (sessions.c.updated_at.desc(), sessions.c.id.desc())
-    query = query.order_by(*order).limit(limit + 1)
-    ids = [row.id for each in any_of for row in connection.execute(query.where(each))]
-    rows = connection.execute(_SESSIONS.where(sessions.c.id.in_(ids)).order_by(*order)).all() if ids else []
-    page = cut(rows, limit, lambda row: f"{row.updated_at!r}:{row.id}")
-    return Page(_infos(connection, page.items, is_alive), page.next)
-
-
-def _infos(connection: Connection, rows: Sequence[Any], is_alive: IsAlive) -> list[SessionInfo]:
-    unfinished: dict[str, list[Any]] = {row.id: [] for row in rows}
-    for task in connection.execute(_UNFINISHED, {"ids": list(unfinished)}) if rows else ():
-        if task.session_id == task.root_id:
-            unfinished[task.root_id].append(task)
-    return [_info(row, unfinished[row.id], is_alive) for row in rows]
-
-
-def _info(row: Any, unfinished: list[Any], is_alive: IsAlive) -> SessionInfo:
-    oldest = min(unfinished, key=lambda task: task.first_seq, default=None)
-    status: Any
-    status, owner = (oldest.shown, oldest.owner) if oldest else (row.latest or "new", None)
-    return SessionInfo(
-        id=row.id,
-        agent=row.agent,
-        title=row.title or row.preview or "",
-        status="interrupted" if status in ("running", "queued") and not is_alive(owner) else status,
-        created_at=datetime.fromtimestamp(row.created_at, UTC),
-        updated_at=datetime.fromtimestamp(row.updated_at, UTC),
-        usage=sum(map(_usage, unfinished), _usage(row)),
-        user=row.user_name,
-        origin=row.origin,
-        last_seq=row.last_seq,
+        usage=usage_in(row),
     )

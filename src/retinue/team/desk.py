@@ -20,7 +20,7 @@ from retinue.runtime.catalog import DEFAULT_AGENT
 from retinue.runtime.link import checked_title
 from retinue.runtime.supervisor import Supervisor
 from retinue.session import Task
-from retinue.store import queries, waiting
+from retinue.store import listing, queries, waiting
 from retinue.store.rows import label, place_of
 from retinue.store.schema import sessions, tasks
 from retinue.store.visibility import among_shares_of, owned_by, visible_to, ways_to_own
@@ -138,7 +138,7 @@ class Desk:
         only = [sessions.c[column] == label(value) for column, value in equal.items() if value is not None]
         whose = [among_shares_of(name) & owned_by(name).is_not(True)] if shared else ways_to_own(name)
         store = self.team.tables.store
-        return await store.read(queries.session_page, limit, cursor, is_alive, search, *only, any_of=whose)
+        return await store.read(listing.session_page, limit, cursor, is_alive, search, *only, any_of=whose)
 
     async def pending(self, *, limit: int, cursor: str | None, clients: bool) -> Page[PendingCall]:
         """The calls that wait in the caller's sessions, and those that name them as an approver. Oldest first."""
