@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from retinue import Agent, Retinue, tool
+from retinue import Agent, Client, Retinue, client_tool, tool
 from retinue.testing import call
 from tests.cli.shop import last_result, refunds, retinue, retinue_json
 
@@ -59,3 +59,12 @@ async def test_a_programs_own_tool_is_run_by_that_program(shop, is_running):
         async with Retinue() as app:
             assert (await (await app.session(session.id, agent=agent)).resume()).output == "Paid"
     assert paid == [1]
+
+
+async def test_a_servers_task_is_said_to_be_the_servers(site):
+    site.play(call("pay"))
+    async with Client(site.url, site.owner.token) as client:
+        session = await client.create_session(Agent(tools=[client_tool("pay", approval=True)]))
+        await session.run("Pay")
+    await site.stop()
+    assert "The server carries this task on" in (await asyncio.to_thread(retinue, "approve", session.id)).stderr

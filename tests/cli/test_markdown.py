@@ -31,6 +31,8 @@ def shown(*pieces):
         ("- " + "word " * 9 + "\n  10. x", f"• {'word ' * 6}word\n  word word\n  10. x"),
         ("> quoted\n> - item", "│ quoted\n│ • item"),
         ("````md\n```\n# **kept**\n\n\n````\n**b**", "````md\n```\n# **kept**\n\n\n````\nb"),
+        ("1. ```sh\n   ls *a*\n   ```\n2. **b**", "1. ```sh\n   ls *a*\n   ```\n2. b"),
+        ("- a\n  ```\n  *b*\n  ```\n    - **c**", "• a\n  ```\n  *b*\n  ```\n    • c"),
         ("    __init__\n- a\n    - __b__", "    __init__\n• a\n    • b"),
         ("<b>[/etc]</b> [bold]x :smile:", "<b>[/etc]</b> [bold]x :smile:"),
         ("[a.example](http://b.example)", "a.example (http://b.example)"),

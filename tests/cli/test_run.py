@@ -127,7 +127,10 @@ def test_signals(shop, number, status, word, afterwards):
 
 
 def test_sigterm_lets_a_running_tool_end(shop):
-    model = shop(call("wrap"), "Sent")
+    async def answer(request):  # the first process may or may not get as far as asking
+        return "Sent" if done else await never(request)
+
+    done, model = None, shop(call("wrap"), answer, answer)
     done = retinue("run", "shop", "a", status=143)
     assert retinue("sessions", "resume", session_id(done.stderr)).stdout == "Sent\n"
     assert last_result(model) == "wrapped"

@@ -26,7 +26,7 @@ async def list_agents(engine: Engine, terminal: Terminal, folder: Path | None, *
         terminal.note(f"Error: {error}", "error")
         status = exits.FAILED
     if as_json:
-        terminal.print_json({"items": items, "next": None})
+        terminal.print_items(items)
     elif items:
         terminal.print_table([("NAME", "SOURCE", "DESCRIPTION"), *map(_row, items)])
         for problem in dict.fromkeys(item["error"] for item in items if item["error"]):

@@ -30,17 +30,13 @@ def _labels(pairs: Sequence[str]) -> dict[str, str]:
     return {name.strip(): value.strip() for name, _, value in parts}
 
 
-def _print_items(terminal: Terminal, items: object) -> None:
-    terminal.print_json({"items": msgspec.to_builtins(items), "next": None})
-
-
 async def list_alerts(team: Team, terminal: Terminal, *, as_json: bool) -> None:
     def read(view: View) -> list[tuple[Alert, Investigation | None]]:
         return [(each, view.get(Investigation, each.investigation_id)) for each in view.find(Alert, "-number", _LISTED)]
 
     found = await Ledger(team).read(read)
     if as_json:
-        return _print_items(terminal, [alert for alert, _ in found])
+        return terminal.print_items([alert for alert, _ in found])
     rows = [(str(a.number), a.status, a.severity, one_line(a.name, 60), _state(it)) for a, it in found]
     return terminal.print_table([("ALERT", "STATUS", "SEVERITY", "NAME", "INVESTIGATION"), *rows])
 

@@ -1,7 +1,6 @@
 """Showing a waiting call to a person, and getting their decision."""
 
 import re
-from textwrap import fill
 from typing import TYPE_CHECKING
 
 from retinue.cli.literal import exact, exact_json
@@ -52,7 +51,7 @@ def show_call(terminal: Terminal, call: ToolWaiting, preview: str | None = None)
         for line in exact(preview.rstrip("\n")).split("\n"):
             terminal.note(line, _DIFF_STYLES.get(line[:1], "plain") if is_diff else "plain")
     if call.doubt:
-        terminal.note(fill(doubt_text(call), terminal.width - 1) if terminal.can_ask else doubt_text(call), "error")
+        terminal.note(doubt_text(call), "error")
 
 
 async def ask(terminal: Terminal, call: ToolWaiting, preview: str | None, *, can_grant: bool) -> Decision | None:

@@ -13,11 +13,14 @@ from retinue.core.errors import ConfigError, NotBound, NotFound, UsageError
 from retinue.core.events import ToolWaiting
 from retinue.core.records import Decision
 
+_LEFT_TO_SERVER = "The server carries this task on: now if it is running, and otherwise when it starts."
+_LEFT_TO_PROGRAM = "The program that owns this task has its functions, and will carry it on when it next opens it."
+
 
 async def list_waiting(venue: Venue, terminal: Terminal, *, as_json: bool) -> int:
     calls = await venue.app.pending()
     if as_json:
-        terminal.print_json({"items": [call.to_dict() for call in calls], "next": None})
+        terminal.print_items(calls)
         return exits.DONE
     for call in calls:
         waits = "" if call.reason == "approval" else ", waits for a client"
@@ -47,8 +50,10 @@ async def decide(venue: Venue, terminal: Terminal, report: Report, text: str, de
     try:
         result = await follower.follow([session.task(call.task_id), *later], after=call.seq)
     except NotBound:
-        terminal.note("The program that owns this task has its functions, and will carry it on when it next opens it.")
-        report.no_result((await session.info()).status, None)
+        info = await session.info()
+        terminal.note(_LEFT_TO_SERVER if info.origin else _LEFT_TO_PROGRAM)
+        terminal.note(f"To see how it went: {terminal.command('sessions', 'show', session.id)}")
+        report.no_result(info.status, None)
         return exits.DONE
     except (ConfigError, NotFound) as error:
         resume = terminal.command(*(["chat", "--session"] if venue.url else ["sessions", "resume"]), session.id)

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
@@ -51,7 +51,7 @@ def examine(terminal: Terminal, *, as_json: bool) -> int:
     findings += [Finding("config", "warning", message) for message in warnings]
     failures = sum(finding.state == "failed" for finding in findings)
     if as_json:
-        terminal.print_json({"items": [asdict(finding) for finding in findings], "next": None})
+        terminal.print_items(findings)
     else:
         width = min(max(len(finding.subject) for finding in findings), 28)
         for finding in findings:

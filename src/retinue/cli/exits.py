@@ -14,3 +14,10 @@ class Interrupted(Exception):
 
 class Terminated(Exception):
     """SIGTERM arrived, and the app has drained."""
+
+
+def worded(error: Exception) -> str:
+    """An `OSError` without its number."""
+    if not isinstance(error, OSError):
+        return str(error)
+    return f"{f'{error.filename}: ' if error.filename else ''}{error.strerror or error}."

@@ -26,11 +26,8 @@ def finish(terminal: Terminal, command: Callable[[], int], on_failure: OnFailure
         raise typer.Exit(command())
     except BrokenPipeError:
         raise typer.Exit(exits.BROKEN_PIPE) from None
-    except RetinueError as error:
-        code, status, message = exits.FAILED, "failed", str(error)
-    except OSError as error:
-        where = f"{error.filename}: " if error.filename else ""
-        code, status, message = exits.FAILED, "failed", f"{where}{error.strerror or error}."
+    except (RetinueError, OSError) as error:
+        code, status, message = exits.FAILED, "failed", exits.worded(error)
     except (KeyboardInterrupt, exits.Interrupted, typer.Abort):
         code, status, message = exits.INTERRUPTED, "stopped", "Stopped."
     except exits.Terminated:

@@ -61,6 +61,10 @@ class LiveView(TaskView):
                 self._timer.cancel()
                 self._paint([])
 
+    def replay(self, history: Iterable[events.StoredEvent]) -> None:
+        super().replay(history)
+        self._paint([])
+
     def show(self, event: events.Event) -> None:
         if isinstance(event, events.AssistantMessage):
             self._usage += event.usage
@@ -167,19 +171,6 @@ class LiveView(TaskView):
     def _note(self, text: str, style: Style = "plain") -> None:
         self._paint([])
         super()._note(text, style)
-
-
-def replay(terminal: Terminal, history: Iterable[events.StoredEvent], verbose: Verbosity) -> None:
-    """The past, as it looked when it happened."""
-    view = LiveView(terminal, verbose=verbose, with_message=True)
-    for event in history:
-        is_root = not parent_of(event.task_id)
-        if isinstance(event, events.UserMessage) and is_root:
-            view._note("")
-        view.show(event)
-        if isinstance(event, events.TaskFinished) and is_root and event.status != "done":
-            view._note(*((f"Error: {event.error}", "error") if event.error else ("Stopped.", "plain")))
-    view._paint([])
 
 
 def _brief(name: str, arguments: dict[str, object]) -> str:

@@ -26,7 +26,7 @@ def list_servers(terminal: Terminal, name: str | None, *, as_json: bool) -> int:
         servers = {name: servers[name]}
     items = asyncio.run(_survey(list(servers.values())))
     if as_json:
-        terminal.print_json({"items": items, "next": None})
+        terminal.print_items(items)
     elif not items:
         terminal.note("No MCP server is configured. Add one under `mcps:` in config.yaml, or to mcp.json.")
     elif name is None:

@@ -17,7 +17,7 @@ async def list_models(app: "Retinue", terminal: Terminal, *, as_json: bool) -> i
         raise NoProvider("No model provider is configured.")
     listing = await app.models()
     if as_json:
-        terminal.print_json({"items": listing.models, "next": None, "errors": listing.errors})
+        terminal.print_items(listing.models, errors=listing.errors)
     elif listing.models:
         terminal.print("\n".join(one_line(name, 500) for name in listing.models))
     elif not listing.errors:

@@ -7,14 +7,16 @@ import json
 import logging
 import os
 import tempfile
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
-from retinue.core.errors import ConfigError
+from retinue.core.errors import ConfigError, UsageError
 
 logger = logging.getLogger("retinue")
 
@@ -26,6 +28,28 @@ class Outfit(Struct, frozen=True, kw_only=True):
     removed: tuple[str, ...] = ()
     base: tuple[str, ...] | None = None
     """The tools that the session came with, if they aren't simply those of a named agent."""
+
+
+def with_paths(outfit: Outfit, *, dirs: Sequence[str] = (), toolkit_files: Sequence[str] = ()) -> Outfit:
+    """New folders come last, since the first is where relative paths start."""
+    folders, files = [full_path(path) for path in dirs], [full_path(path) for path in toolkit_files]
+    if wrong := next((given for given, path in zip(dirs, folders, strict=True) if not Path(path).is_dir()), None):
+        raise UsageError(f"{wrong} is not a folder.")
+    return replace(
+        outfit,
+        dirs=tuple(dict.fromkeys([*outfit.dirs, *folders])),
+        toolkit_files=tuple(dict.fromkeys([*outfit.toolkit_files, *files])),
+    )
+
+
+def full_path(text: str) -> str:
+    if not text.strip():  # an unset shell variable must not mean the working directory
+        raise UsageError("A path can't be empty.")
+    return os.path.realpath(os.path.expanduser(text))  # noqa: PTH111 - Path.expanduser raises for an unknown user
+
+
+def without(items: Iterable[str], unwanted: Sequence[str]) -> tuple[str, ...]:
+    return tuple(item for item in items if item not in unwanted)
 
 
 def home() -> Path:

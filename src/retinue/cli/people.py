@@ -11,7 +11,6 @@ from retinue.cli import exits
 from retinue.cli.literal import one_line
 from retinue.cli.terminal import Terminal
 from retinue.core.errors import UsageError
-from retinue.core.record import Record
 from retinue.core.served import User
 from retinue.team import spending
 from retinue.team.team import Team, open_team
@@ -48,7 +47,7 @@ def user_fields(role: str | None, tools: str | None, cap: str | None) -> dict[st
 async def list_users(team: Team, terminal: Terminal, *, as_json: bool) -> None:
     users = await team.users.all()
     if as_json:
-        return _print_items(terminal, users)
+        return terminal.print_items(users)
     rows = [await _user_row(team, user) for user in users]
     return terminal.print_table([("NAME", "ROLE", "THIS MONTH", "CAP", "TOOLS"), *rows])
 
@@ -80,7 +79,7 @@ async def print_link(team: Team, terminal: Terminal, name: str) -> None:
 async def list_tokens(team: Team, terminal: Terminal, user: str | None, *, as_json: bool) -> None:
     tokens = await team.tokens.all(user and (await team.users.get(user)).name)
     if as_json:
-        return _print_items(terminal, tokens)
+        return terminal.print_items(tokens)
     rows = [
         (t.id, t.user, ",".join(t.scopes), f"{t.expires_at:%Y-%m-%d}" if t.expires_at else "never", t.name)
         for t in tokens
@@ -102,7 +101,3 @@ async def create_token(
 async def revoke_token(team: Team, terminal: Terminal, token_id: str) -> None:
     await team.tokens.revoke(token_id.strip())
     terminal.note(f"Revoked {token_id}.")
-
-
-def _print_items(terminal: Terminal, items: Sequence[Record]) -> None:
-    terminal.print_json({"items": [item.to_dict() for item in items], "next": None})

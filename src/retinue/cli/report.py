@@ -3,8 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import msgspec
-
 from retinue.cli import exits
 from retinue.cli.approvals import show_call
 from retinue.cli.literal import exact_json
@@ -60,7 +58,7 @@ class Report:
                 "status": status,
                 "output": output,
                 "error": error,
-                "usage": msgspec.to_builtins(usage),
+                "usage": usage.to_dict(),
                 "waiting": [call.to_dict() for call in waiting],
             }
             self._terminal.print_json(fields | self._more(fields) if self._more else fields)

@@ -1,8 +1,7 @@
 """A session as the terminal holds it: with its agent, its added tools and its mode."""
 
 import logging
-import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
@@ -11,7 +10,7 @@ from msgspec.structs import replace
 
 from retinue.cli import outfit as outfits
 from retinue.cli.lookup import look_at
-from retinue.cli.outfit import Outfit
+from retinue.cli.outfit import Outfit, with_paths, without
 from retinue.cli.start import Start
 from retinue.cli.venue import Here, Venue
 from retinue.core.agent import Agent
@@ -205,28 +204,6 @@ class Seat:
 
 async def unfinished_tasks(session: Session) -> list[Task]:
     return [session.task(task.id) for task in await session.tasks() if task.status not in ("done", "stopped", "failed")]
-
-
-def with_paths(outfit: Outfit, *, dirs: Sequence[str] = (), toolkit_files: Sequence[str] = ()) -> Outfit:
-    """New folders come last, since the first is where relative paths start."""
-    folders, files = [full_path(path) for path in dirs], [full_path(path) for path in toolkit_files]
-    if wrong := next((given for given, path in zip(dirs, folders, strict=True) if not Path(path).is_dir()), None):
-        raise UsageError(f"{wrong} is not a folder.")
-    return replace(
-        outfit,
-        dirs=tuple(dict.fromkeys([*outfit.dirs, *folders])),
-        toolkit_files=tuple(dict.fromkeys([*outfit.toolkit_files, *files])),
-    )
-
-
-def full_path(text: str) -> str:
-    if not text.strip():  # an unset shell variable must not mean the working directory
-        raise UsageError("A path can't be empty.")
-    return os.path.realpath(os.path.expanduser(text))  # noqa: PTH111 - Path.expanduser raises for an unknown user
-
-
-def without(items: Iterable[str], unwanted: Sequence[str]) -> tuple[str, ...]:
-    return tuple(item for item in items if item not in unwanted)
 
 
 def _exists(path: str) -> bool:

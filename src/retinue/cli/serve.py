@@ -11,6 +11,7 @@ from contextlib import suppress
 
 from retinue.cli import exits
 from retinue.cli.first_run import as_commands, offer_choices
+from retinue.cli.signals import ECHO_SECONDS
 from retinue.cli.terminal import Terminal
 from retinue.config.loader import load_settings
 from retinue.config.sections import Role
@@ -20,7 +21,6 @@ from retinue.server.logs import start_logging
 from retinue.team.tokens import TOKEN_VARIABLE
 
 logger = logging.getLogger("retinue")
-_PATIENCE = 1.0  # launchers often deliver one Ctrl-C twice
 
 
 def serve(terminal: Terminal, host: str | None, port: int | None, role: Role | None = None) -> int:
@@ -63,7 +63,7 @@ def _on_signals() -> asyncio.Event:
 
     def handle(number: int, _: object) -> None:
         times.append(time.monotonic())
-        if number == signal.SIGINT and times[-1] - times[0] > _PATIENCE:
+        if number == signal.SIGINT and times[-1] - times[0] > ECHO_SECONDS:
             os._exit(exits.INTERRUPTED)  # the log is safe at any moment
         with suppress(RuntimeError):  # the loop has closed
             loop.call_soon_threadsafe(signalled.set)

@@ -8,7 +8,7 @@ from retinue.cli.approvals import call_text, doubt_text
 from retinue.cli.literal import one_line
 from retinue.cli.lookup import look_at
 from retinue.cli.terminal import Terminal
-from retinue.cli.transcript import write_transcript
+from retinue.cli.transcript import Transcript
 from retinue.core.records import SessionInfo
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 async def list_sessions(app: "Retinue", terminal: Terminal, limit: int, cursor: str | None, *, as_json: bool) -> int:
     page = await app.sessions(limit=limit, cursor=cursor)
     if as_json:
-        terminal.print_json({"items": [info.to_dict() for info in page.items], "next": page.next})
+        terminal.print_items(page.items, page.next)
     elif page.items:
         terminal.print_table(session_table(page.items))
         if page.next:
@@ -44,7 +44,7 @@ async def show(app: "Retinue", terminal: Terminal, text: str) -> int:
     terminal.print(f"Session {info.id} with {info.agent}: {info.status}", "dim")
     tokens = f"{info.usage.input_tokens:,} tokens in, {info.usage.output_tokens:,} out"
     terminal.print(f"Started {info.created_at.astimezone():%Y-%m-%d %H:%M}, {tokens}", "dim")
-    write_transcript(await session.history(), terminal.print, terminal.width)
+    Transcript(terminal, terminal.print).replay(await session.history())
     for call in await session.pending():
         terminal.print(f"Waiting ({call.reason}) as {call.call_id}:", "bold")
         terminal.print(call_text(call))

@@ -13,7 +13,7 @@ from retinue.cli.typeahead import release_keys
 T = TypeVar("T")
 
 # Launchers often deliver one Ctrl-C twice. Only a later one means "leave now".
-_PATIENCE = 1.0
+ECHO_SECONDS = 1.0
 
 
 async def until_signal(number: signal.Signals, work: Awaitable[T], then: Callable[[], Awaitable[T]]) -> T:
@@ -25,7 +25,7 @@ async def until_signal(number: signal.Signals, work: Awaitable[T], then: Callabl
         if not received:
             received.append(time.monotonic())
             task.get_loop().call_soon_threadsafe(task.cancel)
-        elif number == signal.SIGINT and time.monotonic() - received[0] > _PATIENCE:
+        elif number == signal.SIGINT and time.monotonic() - received[0] > ECHO_SECONDS:
             release_keys()
             os._exit(exits.INTERRUPTED)  # something won't stop; the log is safe at any moment
 

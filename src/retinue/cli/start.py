@@ -34,7 +34,8 @@ class Start:
     def of(cls, options: Mapping[str, Any]) -> Self:
         """From a command's parameters, which have the names of these fields."""
         given = {each.name: options[each.name] for each in fields(cls) if options[each.name] is not None}
-        return cls(**given | {"verbose": Verbosity(options["verbose"])})
+        given["verbose"] = Verbosity(given["verbose"])
+        return cls(**given)
 
     def changes(self) -> dict[str, Any]:
         """The agent's fields that the options replace."""

@@ -7,10 +7,14 @@ import shlex
 import shutil
 import subprocess
 import sys
+from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from textwrap import fill
 from typing import Literal, TextIO
+
+import msgspec
 
 from retinue.cli.literal import literal
 
@@ -35,6 +39,7 @@ class Terminal:
         self._colour &= os.name != "nt" or "WT_SESSION" in os.environ
         self.can_paint = self._colour and self.live and err.isatty() and out.encoding.lower().startswith("utf")
         self._passing: Sequence[str] = ()
+        self._commands: deque[str] = deque(maxlen=8)
 
     @property
     def width(self) -> int:
@@ -50,6 +55,10 @@ class Terminal:
     def print_json(self, value: object, indent: int | None = None) -> None:
         self.print(json.dumps(value, indent=indent))
 
+    def print_items(self, items: Sequence[object], following: str | None = None, **more: object) -> None:
+        """A list in the shape that the HTTP API gives one."""
+        self.print_json({"items": msgspec.to_builtins(items), "next": following, **more})
+
     def print_table(self, rows: Sequence[Sequence[str]]) -> None:
         """The first row is the heading. On a terminal, the last column is cut to fit."""
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -62,7 +71,16 @@ class Terminal:
 
     def note(self, text: str = "", style: Style = "plain") -> None:
         self.end_line()
+        if style in ("warning", "error") and self._err.isatty():
+            text = "\n".join(map(self._wrapped, literal(text).split("\n")))
         self._write(self._err, text + "\n", style)
+
+    def _wrapped(self, line: str) -> str:
+        """Between words. A command to paste stays on one line, and so does a path or an address."""
+        if len(line) < self.width or any(command in line for command in self._commands):
+            return line
+        indent = line[: len(line) - len(line.lstrip())]
+        return fill(line, self.width - 1, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
 
     def note_piece(self, piece: str) -> None:
         self._write(self._err, piece, "dim")
@@ -89,7 +107,9 @@ class Terminal:
         """A command line that works if it is pasted into the shell that started us."""
         config = ["--config", self.config] if self.config else []
         config += ["--url", self.url] if self.url else []
-        return (subprocess.list2cmdline if os.name == "nt" else shlex.join)([*_program(), *words, *config])
+        line = (subprocess.list2cmdline if os.name == "nt" else shlex.join)([*_program(), *words, *config])
+        self._commands.append(line)
+        return line
 
     def _write(self, stream: TextIO, text: str, style: Style) -> None:
         if not (text := literal(text)):

@@ -6,8 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import msgspec
-
 from retinue.app import Retinue
 from retinue.cli import approvals, exits
 from retinue.cli.literal import one_line
@@ -32,9 +30,7 @@ async def list_kinds(engine: Engine, terminal: Terminal, *, failed: bool, as_jso
     kinds = [kind for kind in engine.catalog.toolsets.kinds() if kind.error or not failed]
     names = {kind.type: [file.name for file in engine.settings.tool_files if file.type == kind.type] for kind in kinds}
     if as_json:
-        terminal.print_json(
-            {"items": [kind.to_dict() | {"configured": names[kind.type]} for kind in kinds], "next": None}
-        )
+        terminal.print_items([kind.to_dict() | {"configured": names[kind.type]} for kind in kinds])
     elif failed:
         terminal.print("\n".join(f"{kind.type}: {kind.error}" for kind in kinds) or "Every toolkit loads.")
     else:
@@ -64,7 +60,7 @@ async def list_tools(engine: Engine, terminal: Terminal, kind: str, file: Path |
     else:
         specs = [tool.spec for tool in await _chosen(engine, kind, file).tools()]
     if as_json:
-        terminal.print_json({"items": msgspec.to_builtins(specs), "next": None})
+        terminal.print_items(specs)
     else:
         rows = [(spec.name, "ask" if spec.approval else "allow", _signature(spec)) for spec in specs]
         terminal.print_table([("TOOL", "APPROVAL", "ARGUMENTS"), *rows])
@@ -113,8 +109,10 @@ async def try_out(app: Retinue, terminal: Terminal, trial: Trial) -> int:
         outcome = await check(toolset, app._engine.mask)
         if trial.as_json:
             terminal.print_json(outcome.to_dict())
+        elif outcome.ok:
+            terminal.print(outcome.detail)
         else:
-            terminal.print(outcome.detail) if outcome.ok else terminal.note(f"Error: {outcome.detail}", "error")
+            terminal.note(f"Error: {outcome.detail}", "error")
         return exits.DONE if outcome.ok else exits.FAILED
     specs = {tool.spec.name.rpartition("__")[2]: tool.spec for tool in await toolset.tools()}
     if (spec := specs.get(trial.tool.rpartition("__")[2])) is None:

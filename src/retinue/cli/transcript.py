@@ -4,44 +4,36 @@ import re
 from collections.abc import Callable, Iterable
 
 from retinue.cli.literal import exact_json, literal, one_line
-from retinue.cli.terminal import Style
-from retinue.cli.view import SUB_AGENT_TALK, describe, describe_call, indent_of
+from retinue.cli.terminal import Style, Terminal
+from retinue.cli.view import TaskView, describe, is_sub_agents_talk
 from retinue.core import events
-from retinue.core.ids import parent_of
 from retinue.core.records import SessionInfo
 
 
-def write_transcript(history: Iterable[events.StoredEvent], write: Callable[[str, Style], None], width: int) -> None:
-    for event in history:
-        if parent_of(event.task_id) and isinstance(event, SUB_AGENT_TALK):
-            continue
-        indent = indent_of(event)
-        match event:
-            case events.UserMessage():
-                write(f"\n> {describe(event.content)}", "bold")
-            case events.AssistantMessage() if event.text.strip():
-                write(event.text.strip(), "plain")
-            case events.ToolStarted():
-                write(
-                    indent + one_line(f"* {describe_call(event.name, event.arguments)}", width - 1 - len(indent)), "dim"
-                )
-            case events.ToolApproved():
-                write(one_line(f"* {event.name} was approved by {event.by}", width - 1), "dim")
-            case events.ToolResult():
-                line = one_line(
-                    f"{event.name}: {describe(event.content)}", 500 if event.is_error else width - 3 - len(indent)
-                )
-                write(f"{indent}  {line}", "warning" if event.is_error else "dim")
-            case events.TaskFinished(status="failed"):
-                write(f"Error: {event.error}", "error")
-            case events.TaskFinished(status="stopped"):
-                write("Stopped.", "plain")
+class Transcript(TaskView):
+    """A view whose every line goes to `write`. It also says who approved what."""
+
+    def __init__(self, terminal: Terminal, write: Callable[[str, Style], None]) -> None:
+        super().__init__(terminal, streaming=False, with_message=True)
+        self._write_line = write
+
+    def show(self, event: events.Event) -> None:
+        if isinstance(event, events.ToolApproved):
+            self._line(f"* {event.name} was approved by {event.by}")
+        super().show(event)
+
+    def _reply(self, message: events.AssistantMessage) -> None:
+        if message.text.strip():
+            self._note(message.text.strip())
+
+    def _note(self, text: str, style: Style = "plain") -> None:
+        self._write_line(text, style)
 
 
 def as_markdown(info: SessionInfo, history: Iterable[events.StoredEvent]) -> str:
     blocks = [f"# {one_line(info.title, 500) or 'Untitled'}", f"Session `{info.id}` with {info.agent}."]
     for event in history:
-        if parent_of(event.task_id) and isinstance(event, SUB_AGENT_TALK):
+        if is_sub_agents_talk(event):
             continue
         match event:
             case events.UserMessage():

@@ -1,5 +1,6 @@
 """A task's events, as a person reads them."""
 
+from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 
 from retinue.cli.literal import LiteralStream, exact_json, one_line
@@ -10,7 +11,7 @@ from retinue.core.content import Content, typed_text
 from retinue.core.ids import parent_of
 
 # A sub-agent's calls are shown. What it is told and what it says appear once, as its own call and result.
-SUB_AGENT_TALK = (
+_SUB_AGENT_TALK = (
     events.UserMessage,
     events.TextDelta,
     events.ReasoningDelta,
@@ -28,6 +29,10 @@ _WORKINGS = (
 _REASONING_KEPT = 400
 
 
+def is_sub_agents_talk(event: events.Event) -> bool:
+    return bool(parent_of(event.task_id)) and isinstance(event, _SUB_AGENT_TALK)
+
+
 def indent_of(event: events.Event) -> str:
     return "  " * event.task_id.count(".")
 
@@ -37,10 +42,6 @@ def describe(content: Content) -> str:
         return content.strip()
     others = (part for part in content if part["type"] == "image" or "file_id" in part)
     return " ".join([typed_text(content), *(f"[{part.get('name', 'image')}]" for part in others)]).strip()
-
-
-def describe_call(name: str, arguments: object) -> str:
-    return f"{name} {exact_json(arguments)}"
 
 
 class TaskView:
@@ -66,8 +67,18 @@ class TaskView:
         """Around each stretch of live events. Questions are asked outside it."""
         return nullcontext()
 
+    def replay(self, history: Iterable[events.StoredEvent]) -> None:
+        """The past, with how each task ended."""
+        for event in history:
+            is_root = not parent_of(event.task_id)
+            if is_root and isinstance(event, events.UserMessage):
+                self._note("")
+            self.show(event)
+            if is_root and isinstance(event, events.TaskFinished) and event.status != "done":
+                self._note(*((f"Error: {event.error}", "error") if event.error else ("Stopped.", "plain")))
+
     def show(self, event: events.Event) -> None:
-        if parent_of(event.task_id) and isinstance(event, SUB_AGENT_TALK):
+        if is_sub_agents_talk(event):
             return
         if self._verbose == Verbosity.quiet and isinstance(event, _WORKINGS):
             return
@@ -148,7 +159,7 @@ class TaskView:
         return "The reply above was cut off and doesn't count. " if shown else ""
 
     def _tool_started(self, call: events.ToolStarted) -> None:
-        self._line(f"* {describe_call(call.name, call.arguments)}", indent_of(call))
+        self._line(f"* {call.name} {exact_json(call.arguments)}", indent_of(call))
 
     def _tool_progress(self, call_id: str, piece: str) -> None:
         self._terminal.note_piece(piece)

@@ -11,7 +11,7 @@ from retinue.cli.seat import Seat, unfinished_tasks
 from retinue.cli.start import Start
 from retinue.cli.status import spending
 from retinue.cli.terminal import Terminal
-from retinue.cli.transcript import write_transcript
+from retinue.cli.transcript import Transcript
 from retinue.core.errors import RetinueError
 from retinue.core.events import StoredEvent
 from retinue.core.served import FileInfo
@@ -59,11 +59,11 @@ class Conversation:
     def show(self, history: Sequence[StoredEvent], *, as_result: bool = False) -> None:
         terminal = self.terminal
         if terminal.can_paint and history:
-            from retinue.cli.live_view import replay
+            from retinue.cli.live_view import LiveView
 
-            replay(terminal, history, self.start.verbose)
+            LiveView(terminal, verbose=self.start.verbose, with_message=True).replay(history)
         else:
-            write_transcript(history, terminal.print if as_result else terminal.note, terminal.width)
+            Transcript(terminal, terminal.print if as_result else terminal.note).replay(history)
 
     async def move_to(self, seat: Seat) -> int:
         if seat.session.id == self.seat.session.id:

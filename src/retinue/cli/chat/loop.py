@@ -46,14 +46,11 @@ async def _act(conversation: Conversation, commands: Commands, line: str) -> int
         return await (commands.run(line) if commands.is_one(line) else conversation.send(line))
     except BrokenPipeError:
         raise
-    except RetinueError as error:
+    except (RetinueError, OSError) as error:
         if isinstance(error, NotBound) and not commands.is_one(line):
             raise
-        problem = str(error)
-    except OSError as error:
-        problem = f"{f'{error.filename}: ' if error.filename else ''}{error.strerror or error}."
-    conversation.terminal.note(f"Error: {problem}", "error")
-    return exits.FAILED
+        conversation.terminal.note(f"Error: {exits.worded(error)}", "error")
+        return exits.FAILED
 
 
 async def _typed(conversation: Conversation, commands: Commands) -> AsyncIterator[str]:

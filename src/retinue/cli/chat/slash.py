@@ -15,7 +15,8 @@ from retinue.cli import exits
 from retinue.cli.chat.conversation import Conversation
 from retinue.cli.chat.menus import choose, choose_agent, named
 from retinue.cli.literal import one_line
-from retinue.cli.seat import DIRECT, Mode, Seat, full_path, with_paths, without
+from retinue.cli.outfit import full_path, with_paths, without
+from retinue.cli.seat import DIRECT, Mode, Seat
 from retinue.cli.sessions import session_table
 from retinue.cli.start import Start
 from retinue.cli.transcript import as_markdown

@@ -7,7 +7,7 @@ from typing import Any
 from rich.syntax import ANSI_DARK, ANSISyntaxTheme, Syntax
 from rich.text import Text
 
-_OPENING = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})\s*([\w+#.-]*)")
+_OPENING = re.compile(r"\s*(?:(?:[-*+]|\d{1,9}[.)]) +)?(`{3,}(?=[^`]*$)|~{3,})\s*([\w+#.-]*)")
 _THEME = ANSISyntaxTheme(ANSI_DARK)
 _CONTEXT_CHARS = 2000
 

@@ -103,6 +103,7 @@ class MarkdownStream:
                 return [self._fence.coloured(source, is_whole=True)]  # left for the terminal to wrap, so that it copies
             if self._fence or (fence := Fence.opened_by(source)):
                 self._fence = None if self._fence else fence
+                self._note_list()
                 return [Text(source, "dim")]
             if _RULE.fullmatch(source):
                 return [Text("─" * self.width, "dim")]
