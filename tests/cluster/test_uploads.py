@@ -51,3 +51,12 @@ async def test_a_bucket_that_refuses_is_named_and_no_upload_is_recorded(bucket):
         with pytest.raises(StorageError, match="the bucket uploads"):
             await files.add("owner", "notes.txt", b"Lost")
         assert await files.page("owner", 10, None) == []
+
+
+async def test_a_plain_http_endpoint_can_come_from_any_of_its_variables(bucket, monkeypatch):
+    endpoint = bucket.pop("endpoint")
+    for variable in ("AWS_ENDPOINT", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"):
+        with monkeypatch.context() as patch:
+            patch.setenv(variable, endpoint)
+            async with Retinue({"uploads_s3": bucket}) as app:
+                assert (await app.upload(b"Kept", "notes.txt")).id in held()

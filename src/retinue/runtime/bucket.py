@@ -17,6 +17,7 @@ from retinue.config.sections import S3Settings
 from retinue.core.errors import ConfigError, StorageError
 from retinue.runtime.uploads import OURS, STRAY_SECONDS, Shelf, unlink_all
 
+_ENDPOINT_VARIABLES = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT")
 _FAILURES = (BaseError, OSError)
 
 
@@ -24,7 +25,7 @@ class Bucket(Shelf):
     def __init__(self, folder: Path, settings: S3Settings) -> None:
         super().__init__(folder)
         self._name = settings.bucket
-        endpoint = settings.endpoint or os.environ.get("AWS_ENDPOINT_URL") or ""
+        endpoint = settings.endpoint or next(filter(None, map(os.environ.get, _ENDPOINT_VARIABLES)), "")
         options: dict[str, Any] = settings.model_dump(exclude_none=True)
         try:
             self._bucket = S3Store(
