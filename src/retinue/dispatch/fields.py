@@ -1,12 +1,12 @@
 """Reading an agent's JSON as Alga does: unknown fields are passed over, and null or blank stands for absent."""
 
 from collections.abc import Mapping
-from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, get_args
 
 from retinue.core.errors import UsageError
 from retinue.core.jsontext import JsonObject
+from retinue.dispatch.times import read_time
 
 TEXT_CHARS = 200_000
 _MOST_ITEMS = 100
@@ -68,9 +68,8 @@ class Fields:
     def time(self, name: str) -> datetime | None:
         if not (value := self.text(name)) or value.startswith("0001-"):  # Go's zero time
             return None
-        with suppress(ValueError, OverflowError):
-            if 1970 < (time := datetime.fromisoformat(value.upper())).year < 9000:
-                return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+        if time := read_time(value):
+            return time
         raise UsageError(f"{name} must be a time such as 2026-01-31T12:00:00Z.")
 
     def object(self, name: str) -> JsonObject:

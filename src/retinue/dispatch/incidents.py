@@ -35,6 +35,15 @@ _TARGET_MINUTES: dict[Priority, tuple[int, int]] = {
     "P4": (240, 4320),
     "P5": (1440, 10080),
 }
+FROM_STATUSES: dict[IncidentStatus, tuple[IncidentStatus, ...]] = {
+    "triaging": ("detected",),
+    "active": ("detected", "triaging", "mitigated", "resolved", "closed"),
+    "mitigated": ("detected", "active"),
+    "resolved": ("detected", "active", "mitigated"),
+    "closed": ("resolved",),
+    "cancelled": ("detected", "active"),
+}
+"""An operator's moves."""
 
 
 def declare(

@@ -1,5 +1,6 @@
 """An investigation's life: waiting, assignment, stalls and its end."""
 
+from retinue.core.backoff import Backoff
 from retinue.core.errors import Conflict, UsageError
 from retinue.dispatch import errands, outbox, prompts, queue
 from retinue.dispatch.hub import EVERY_AGENT
@@ -22,7 +23,7 @@ from retinue.dispatch.threads import because, note_action
 from retinue.dispatch.transaction import Change, View
 
 _MOST_STALLS = 6
-_LONGEST_BACKOFF = 16
+_RETRY_DELAYS = Backoff(1, 16, jitter=(1, 1))
 _ANSWERS_KEPT = 10
 _FINDING_SECONDS = 3600
 _RESUMABLE = ("complete", "failed", "cancelled", "timed_out", "paused")
@@ -280,8 +281,8 @@ def stall(change: Change, investigation: Investigation, reason: str) -> None:
     if investigation.stalls >= _MOST_STALLS:
         end(change, investigation, "timed_out", SYSTEM, f"It was given out {_MOST_STALLS} times. {reason}")
     else:
-        backoff = min(2 ** (investigation.stalls - 1), _LONGEST_BACKOFF)
-        requeue(change, investigation, reason, delay=change.settings.retry_delay * backoff)
+        delay = change.settings.retry_delay * _RETRY_DELAYS.after(investigation.stalls - 1)
+        requeue(change, investigation, reason, delay=delay)
 
 
 def on_time(change: Change, investigation: Investigation) -> None:

@@ -8,6 +8,7 @@ from datetime import datetime
 from yarl import URL
 
 from retinue.config.dispatch import NotifySettings
+from retinue.core.backoff import Backoff
 from retinue.core.errors import RetinueError
 from retinue.core.jsontext import JsonObject, to_stored
 from retinue.dispatch.bookkeeping import Notice
@@ -24,6 +25,7 @@ from retinue.team.team import Team
 logger = logging.getLogger("retinue")
 _TIMEOUT_SECONDS = 15
 _LONGEST_WAIT = 600
+_BACKOFF = Backoff(1, _LONGEST_WAIT)
 _GIVE_UP_SECONDS = 86400
 _PAUSE_SECONDS = 1.0  # Slack takes one message a second
 _SLACK = "hooks.slack.com"
@@ -76,7 +78,7 @@ async def _send(team: Team, http: HttpClient, settings: NotifySettings, notice: 
     notice.title, notice.text = team.engine.mask(notice.title), team.engine.mask(notice.text)
     body = to_stored((_for_slack if is_slack else _as_json)(notice, link)).encode()
     headers = {"Content-Type": "application/json", "Idempotency-Key": notice.id, **settings.headers}
-    wait, pause = min(2.0 ** min(notice.attempts - 1, 20), _LONGEST_WAIT), _PAUSE_SECONDS
+    wait, pause = _BACKOFF.after(notice.attempts - 1), _PAUSE_SECONDS
     try:
         async with asyncio.timeout(_TIMEOUT_SECONDS):
             with await http.request("POST", url, headers=headers, body=body) as response:

@@ -10,7 +10,6 @@ from retinue.dispatch import records as r
 from retinue.dispatch.refusals import require_status
 from retinue.dispatch.threads import Chat, direct_chat, log, open_chat
 from retinue.dispatch.transaction import Change, View
-from retinue.dispatch.views import FROM_STATUSES
 
 AlertAction = Literal["acknowledge", "silence", "unsilence", "resolve", "reopen"]
 InvestigationAction = Literal["pause", "resume", "requeue", "cancel", "assign"]
@@ -92,7 +91,7 @@ def edit_incident(change: Change, actor: r.Actor, number: int, fields: Mapping[s
 
 def move_incident(change: Change, actor: r.Actor, number: int, status: r.IncidentStatus, reason: str) -> r.Incident:
     incident = change.need(r.Incident, number)
-    require_status("incident", incident.status, FROM_STATUSES[status])
+    require_status("incident", incident.status, incidents.FROM_STATUSES[status])
     incidents.move(change, incident, actor, status, reason)
     return incident
 

@@ -1,15 +1,15 @@
 """Reading what Alertmanager and Grafana send."""
 
 import json
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from hashlib import sha256
 from typing import Any
 
 from retinue.core.errors import UsageError
 from retinue.core.limits import MIB
 from retinue.dispatch.records import Labels
+from retinue.dispatch.times import read_time
 
 PAYLOAD_BYTES = 16 * MIB
 _FINGERPRINT_CHARS = 1000
@@ -23,6 +23,7 @@ class Arrival:
     annotations: Labels
     values: dict[str, float]
     starts_at: datetime | None
+    """None also if it can't be read: an alert is worth more than its timestamp."""
     ends_at: datetime | None
     generator_url: str
     keeps_its_start: bool = False
@@ -49,9 +50,9 @@ def _arrival(alert: Any, where: str, *, is_grouped: bool) -> Arrival:
     fingerprint = _text(alert.get("fingerprint")).strip() or hash_of(labels or annotations)
     if len(fingerprint) > _FINGERPRINT_CHARS:
         raise UsageError(f"{where}.fingerprint may have up to {_FINGERPRINT_CHARS:,} characters.")
-    times = _time(alert.get("startsAt")), _time(alert.get("endsAt"))
+    starts_at, ends_at = (read_time(_text(alert.get(name))) for name in ("startsAt", "endsAt"))
     values, source = _numbers(alert.get("values")), _text(alert.get("generatorURL"))
-    return Arrival(fingerprint, status == "firing", labels, annotations, values, *times, source, is_grouped)
+    return Arrival(fingerprint, status == "firing", labels, annotations, values, starts_at, ends_at, source, is_grouped)
 
 
 def _text(value: Any) -> str:
@@ -67,12 +68,3 @@ def _texts(given: Any, where: str) -> Labels:
 def _numbers(given: Any) -> dict[str, float]:
     items = given.items() if isinstance(given, dict) else ()
     return {name: float(value) for name, value in items if type(value) in (int, float) and abs(value) < 1e308}
-
-
-def _time(value: Any) -> datetime | None:
-    """None for Go's zero time, and for what is no time: an alert is worth more than its timestamp."""
-    with suppress(ValueError, OverflowError):
-        time = datetime.fromisoformat(_text(value).strip().upper())
-        if 1970 < time.year < 9000:
-            return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
-    return None

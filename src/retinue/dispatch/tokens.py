@@ -1,8 +1,7 @@
 """The tokens of agents and of those who send alerts. Only their hashes are stored."""
 
 import secrets
-from datetime import UTC, datetime
-from hashlib import sha256
+from datetime import datetime
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
@@ -14,9 +13,11 @@ from retinue.dispatch.bookkeeping import Outgoing, Place
 from retinue.dispatch.records import AgentScope, AgentType, ChatPost, Enrolled, WebhookToken, new_uuid
 from retinue.dispatch.selectors import conditions
 from retinue.dispatch.threads import direct_chat
+from retinue.dispatch.times import in_utc
 from retinue.dispatch.transaction import Change, View
 from retinue.store.rows import label
 from retinue.team.spec import Shape
+from retinue.team.tokens import token_digest
 
 _MOST_AGENTS = 1000
 
@@ -27,14 +28,8 @@ def _one_line(text: str) -> str:
     return text
 
 
-def _in_utc(time: datetime) -> datetime:
-    if not 1970 < time.year < 9000:
-        raise ValueError("must be a time after 1970 and before the year 9000")
-    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
-
-
 Line = Annotated[str, Field(max_length=200), AfterValidator(_one_line)]
-Moment = Annotated[datetime, AfterValidator(_in_utc)]
+Moment = Annotated[datetime, AfterValidator(in_utc)]
 
 
 class AgentTokenChanges(Shape):
@@ -50,10 +45,6 @@ class AgentTokenChanges(Shape):
 
 class NewAgentToken(AgentTokenChanges):
     name: Line
-
-
-def _digest(token: str) -> str:
-    return sha256(token.encode("utf-8", "surrogatepass")).hexdigest()
 
 
 def _fields(given: AgentTokenChanges, names: set[str]) -> dict[str, Any]:
@@ -72,7 +63,7 @@ def enrol(change: Change, given: NewAgentToken) -> tuple[Enrolled, str]:
         raise Conflict(f"There are {_MOST_AGENTS:,} agents, which is the limit. Revoke one first.")
     token = f"alga_agent_{secrets.token_urlsafe(48)}"
     fields = _fields(given, set(NewAgentToken.model_fields))
-    agent = change.add(Enrolled(id=new_uuid(), digest=_digest(token), sent=change.counters.seq, **fields))
+    agent = change.add(Enrolled(id=new_uuid(), digest=token_digest(token), sent=change.counters.seq, **fields))
     queue.lay_lane(change, agent)
     return agent, token
 
@@ -113,12 +104,12 @@ def _with_a_token(view: View, agent_id: str) -> Enrolled:
 
 
 def agent_with(view: View, token: str) -> Enrolled:
-    return presence.check(view, view.first(Enrolled, digest=_digest(token)))
+    return presence.check(view, view.first(Enrolled, digest=token_digest(token)))
 
 
 def issue_for_webhook(change: Change, name: str) -> tuple[WebhookToken, str]:
     token = f"alga_{secrets.token_urlsafe(48)}"
-    return change.add(WebhookToken(id=new_uuid(), name=name, digest=_digest(token))), token
+    return change.add(WebhookToken(id=new_uuid(), name=name, digest=token_digest(token))), token
 
 
 def revoke_for_webhook(change: Change, token_id: str) -> None:
@@ -126,6 +117,6 @@ def revoke_for_webhook(change: Change, token_id: str) -> None:
 
 
 def sender_with(view: View, token: str) -> WebhookToken:
-    if (found := view.first(WebhookToken, digest=_digest(token))) is None:
+    if (found := view.first(WebhookToken, digest=token_digest(token))) is None:
         raise Unauthorized("This is not a webhook token. `retinue alerts token --webhook` makes one.")
     return found

@@ -125,15 +125,6 @@ class DispatchDraft(Struct, tag="draft", tag_field="type"):
 
 
 DispatchNews = DispatchChanged | DispatchTyping | DispatchDraft
-FROM_STATUSES: dict[r.IncidentStatus, tuple[r.IncidentStatus, ...]] = {
-    "triaging": ("detected",),
-    "active": ("detected", "triaging", "mitigated", "resolved", "closed"),
-    "mitigated": ("detected", "active"),
-    "resolved": ("detected", "active", "mitigated"),
-    "closed": ("resolved",),
-    "cancelled": ("detected", "active"),
-}
-"""An operator's moves."""
 
 
 def newest(view: View, kind: type[R], limit: int, cursor: str | None, where: dict[str, Any]) -> Page[R]:
@@ -185,7 +176,7 @@ def incident(view: View, number: int) -> IncidentDetail:
         investigations=view.find(r.Investigation, "-seq", chat_id=investigation_chat(number)),
         tasks=view.find(r.IncidentTask, "seq", incident_number=number),
         timeline=view.find(r.TimelineEntry, "seq", incident_number=number),
-        next_statuses=[status for status, before in FROM_STATUSES.items() if it.status in before],
+        next_statuses=[status for status, before in incidents.FROM_STATUSES.items() if it.status in before],
         missing_for_resolution=incidents.missing_for_resolution(view, it),
     )
 

@@ -1,10 +1,13 @@
-"""Deleting the sessions that nobody has written to for `retention_days`."""
+"""Deleting what is past its time: old sessions, and uploads that were never sent."""
 
 import asyncio
 import logging
+from contextlib import suppress
 
 from sqlalchemy import exists, select
 
+from retinue.config.settings import Settings
+from retinue.core.errors import RetinueError
 from retinue.core.ids import now
 from retinue.runtime.scheduler import Scheduler
 from retinue.store import queries
@@ -12,6 +15,24 @@ from retinue.store.schema import sessions, tasks
 
 logger = logging.getLogger("retinue")
 _AT_ONCE = 50
+_HOUR = 3600
+
+
+async def keep_files_tidy(scheduler: Scheduler, settings: Settings) -> None:
+    seconds = min(max(settings.file_retention_hours * _HOUR, 60), _HOUR)
+    while True:
+        with suppress(RetinueError):  # a broken database shows at the next write
+            if not settings.postgres_url or await scheduler.store.is_turn("files", seconds):
+                await scheduler.host.files.sweep()
+        await asyncio.sleep(seconds)
+
+
+async def keep_sessions_tidy(scheduler: Scheduler, days: float) -> None:
+    while True:
+        with suppress(RetinueError):  # a broken database shows at the next write
+            if await scheduler.store.is_turn("retention", _HOUR):
+                await delete_old_sessions(scheduler, days)
+        await asyncio.sleep(_HOUR)
 
 
 async def delete_old_sessions(scheduler: Scheduler, days: float) -> None:

@@ -6,11 +6,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from retinue.config.loader import ConfigSource, load_settings
-from retinue.core.errors import ConfigError, Conflict, NotFound, RetinueError
+from retinue.core.errors import ConfigError, Conflict, NotFound
 from retinue.core.ids import now
 from retinue.core.served import OWNER, User
 from retinue.runtime.engine import Engine
 from retinue.runtime.scheduler import Scheduler
+from retinue.team import retention
 from retinue.team.agents import Agents
 from retinue.team.connectors import Connectors
 from retinue.team.credentials import Credentials
@@ -21,7 +22,6 @@ from retinue.team.keeper import Keeper
 from retinue.team.leases import Leases
 from retinue.team.local_models import LocalModels
 from retinue.team.preferences import Preferences
-from retinue.team.retention import delete_old_sessions
 from retinue.team.tables import Tables
 from retinue.team.titles import Titles
 from retinue.team.tokens import Caller, Tokens
@@ -79,25 +79,10 @@ class Team:
         if self.settings.title_generation.enabled:
             host.on_finish = Titles(self).on_finish
         host.spawn(self.keeper.run())
-        host.spawn(self._sweep_files())
+        host.spawn(retention.keep_files_tidy(self.scheduler, self.settings))
         if self.settings.retention_days:
-            host.spawn(self._delete_old_sessions(self.settings.retention_days))
+            host.spawn(retention.keep_sessions_tidy(self.scheduler, self.settings.retention_days))
         self.connectors.start_checks()
-
-    async def _delete_old_sessions(self, days: float) -> None:
-        while True:
-            with suppress(RetinueError):  # a broken database shows at the next write
-                if await self.tables.store.is_turn("retention", 3600):
-                    await delete_old_sessions(self.scheduler, days)
-            await asyncio.sleep(3600)
-
-    async def _sweep_files(self) -> None:
-        seconds = min(max(self.settings.file_retention_hours * 3600, 60), 3600)
-        while True:
-            with suppress(RetinueError):  # a broken database shows at the next write
-                if not self.settings.postgres_url or await self.tables.store.is_turn("files", seconds):
-                    await self.files.sweep()
-            await asyncio.sleep(seconds)
 
     async def drain(self) -> None:
         """Take no new work, give running tools `drain_timeout` to end, and end every stream."""

@@ -62,7 +62,7 @@ class Tokens:
         self._users = users
         self._known: Cache[str, Any] = Cache(tables)
         given = os.environ.get(TOKEN_VARIABLE, "").strip()
-        self._owners_digest = _digest(given) if given else ""
+        self._owners_digest = token_digest(given) if given else ""
 
     @property
     def owner_has_one(self) -> bool:
@@ -70,7 +70,7 @@ class Tokens:
         return bool(self._owners_digest)
 
     async def caller(self, token: str, kind: Kind = "api") -> Caller:
-        digest, known = _digest(token), self._known.current()
+        digest, known = token_digest(token), self._known.current()
         if kind == "api" and hmac.compare_digest(digest, self._owners_digest):
             return Caller.of(await self._users.get(OWNER))
         row = known.get(digest) or await self._tables.row(select(tokens).where(tokens.c.digest == digest))
@@ -123,7 +123,7 @@ class Tokens:
         token, now = f"rtn_{secrets.token_urlsafe(32)}", time.time()
         row = {
             "id": new_id("tok"),
-            "digest": _digest(token),
+            "digest": token_digest(token),
             "kind": kind,
             "user_name": user.name,
             "name": name,
@@ -143,7 +143,7 @@ _REFUSALS = {
 }
 
 
-def _digest(token: str) -> str:
+def token_digest(token: str) -> str:
     """A token is random and long, so a slow hash would add nothing."""
     return sha256(token.encode("utf-8", "surrogatepass")).hexdigest()
 

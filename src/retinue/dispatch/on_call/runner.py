@@ -188,14 +188,14 @@ class Runner:
                 await asyncio.sleep(RETRY_SECONDS)
 
     async def _follow(self, errand: Errand, seat: Seat, agent: Enrolled, task: Task) -> e.TaskFinished:
-        draft, attempt, drafted_at = "", 0, 0.0
+        draft, drafted_at = "", 0.0
         waiting = set(errand.waiting)
         async with aclosing(task.events(errand.seen)) as events:
             async for event in events:
                 if isinstance(event, e.TaskFinished) and event.task_id == task.id:
                     return event
                 if isinstance(event, e.TextDelta) and seat.chat_id == DIRECT and event.task_id == task.id:
-                    draft, attempt = (draft if event.attempt == attempt else "") + event.text, event.attempt
+                    draft = draft[: event.offset] + event.text
                     if time.monotonic() - drafted_at >= _DRAFT_SECONDS:
                         drafted_at, thread = time.monotonic(), direct_chat(agent.id).thread
                         self._ledger.write_soon(chats.show_draft, thread, agent.actor, errand.id, draft)
