@@ -1,6 +1,8 @@
 """The checks of web/, which run on Node."""
 
+import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -32,6 +34,17 @@ def test_the_generated_types_are_current():
 
 def test_the_linter_and_the_compiler_find_nothing():
     npm("run", "lint")
+
+
+def test_the_samples_in_the_docs_compile(tmp_path):
+    for page in WEB.parent.glob("docs/*.md"):
+        if samples := re.findall(r"^```ts\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE):
+            (tmp_path / f"{page.stem}.mts").write_text("".join(samples), "utf-8")
+    paths = {f"@retinue/client{part}": [f"{WEB}/client/src{part}/index.ts"] for part in ("", "/alga")}
+    options = {"paths": paths, "typeRoots": [f"{WEB}/node_modules/@types"]}
+    config = {"extends": f"{WEB}/client/tsconfig.json", "compilerOptions": options, "include": ["*.mts"]}
+    (tmp_path / "tsconfig.json").write_text(json.dumps(config))
+    npm("exec", "--no", "--", "tsc", "--project", str(tmp_path))
 
 
 def test_the_client_works_against_a_real_server():
