@@ -5,9 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from retinue import Retinue
 from retinue.config.agent_files import read_agent_file
 from retinue.config.loader import load_settings
 from retinue.core.errors import ConfigError
+from retinue.tools.folders import load_modules
 
 
 def write(name, text=""):
@@ -90,3 +92,16 @@ def test_other_files_are_passed_over_in_silence(caplog):
         write(name)
     load_settings()
     assert caplog.messages == []
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_a_plugin_in_another_encoding_is_named(encoding):
+    Path("plugin.py").write_text('name = "café"', encoding)
+    [(_, error)] = load_modules(Path())
+    assert str(error).endswith("is not UTF-8. Save the file as UTF-8.")
+
+
+async def test_a_connector_that_is_named_as_a_tool_says_how_to_get_tools():
+    async with Retinue({"connectors": {"forge": {"type": "forgejo", "token": "t"}}}) as app:
+        with pytest.raises(ConfigError, match=r"forge is a connector.*`type: forgejo` in .*forge\.yaml"):
+            await app.tools("forge")

@@ -2,6 +2,7 @@
 
 import importlib.util
 import logging
+import re
 import sys
 import traceback
 from asyncio import CancelledError
@@ -18,6 +19,7 @@ from retinue.tools.schema_tool import SchemaTool
 from retinue.tools.toolset import Toolset, is_toolset
 
 logger = logging.getLogger("retinue")
+_NOT_UTF_8 = re.compile("null bytes|'utf-8' codec|Non-UTF-8")  # the first is how Python refuses UTF-16
 
 
 def execute(module: ModuleType) -> None:
@@ -41,6 +43,8 @@ def load_modules(
 def blame(error: BaseException, path: Path, where: str = "") -> ConfigError:
     """An error of the operator's code, with its file and line."""
     cause = str(error) if isinstance(error, RetinueError) else f"{type(error).__name__}: {error}"
+    if isinstance(error, SyntaxError) and _NOT_UTF_8.search(cause):
+        cause = "is not UTF-8. Save the file as UTF-8."
     return ConfigError(f"{path}{_line(error, path)}: {where}{': ' if where else ''}{cause}")
 
 

@@ -217,6 +217,7 @@ async def test_a_file_is_added_and_the_text_and_who_sees_it_are_kept(jira, fake)
     await jira.ok("add_file_to_issue_description", **file, filename="a]b.txt")
     await jira.ok("update_comment_with_file", **file, comment_id=1, position="prepend")
     assert fake.files == [b"boom", b"boom"]
+    assert jira.previews[-2].startswith(f"Upload {file['filepath']}.\n--- SHOP-1 description")
     reference = "[a_b.txt](https://example.com/content/0)" if fake.cloud else "[^a_b.txt]"
     assert f"It takes 9 s.\n\n{reference}" in await jira.ok("get_issue", issue_key="SHOP-1")
     assert (await jira.ok("list_comments", issue_key="SHOP-1")).endswith(f"{')' if fake.cloud else ']'}\n\nPrivate")
