@@ -8,8 +8,6 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from pathlib import Path
 
-from sqlalchemy import select
-
 from retinue.cli import exits
 from retinue.cli.terminal import Terminal
 from retinue.config.files import shown
@@ -22,7 +20,6 @@ from retinue.runtime.log import Log
 from retinue.store import archive, checking, queries
 from retinue.store.opening import open_store
 from retinue.store.owners import is_in_use, lock_folder_of
-from retinue.store.schema import tasks
 from retinue.store.sqlite import own_file
 from retinue.store.store import Store
 from retinue.team import vault
@@ -157,10 +154,7 @@ async def _checked(terminal: Terminal, where: archive.Where, name: str) -> str:
 
 async def _unfinished(file: Path) -> list[str]:
     async with _opened(file) as store:
-        return [
-            row.root_id
-            for row in await store.rows(select(tasks.c.root_id).where(tasks.c.last_seq.is_(None)).distinct())
-        ]
+        return await store.read(queries.busy_sessions)
 
 
 async def _stop_unfinished(file: Path) -> list[str]:

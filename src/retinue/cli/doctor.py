@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from sqlalchemy import Connection
-
 from retinue.cli import exits
 from retinue.cli.terminal import Style, Terminal
 from retinue.config.files import shown
@@ -17,6 +15,7 @@ from retinue.config.sections import TemporalSettings
 from retinue.core.errors import ConfigError, NoProvider, RetinueError, StorageError
 from retinue.runtime.binding import bind
 from retinue.runtime.engine import Engine
+from retinue.store import checking
 from retinue.store.opening import needs_cluster_extra
 from retinue.tools.checking import check
 from retinue.tools.toolset import Toolset
@@ -87,11 +86,8 @@ async def _findings(config: str | None) -> list[Finding]:
 
 
 async def _database(engine: Engine) -> str:
-    def quick_check(connection: Connection) -> str:
-        return str(connection.exec_driver_sql("PRAGMA quick_check(1)").scalar())
-
     store, path = (await engine.opened()).store, engine.settings.database_name
-    if not engine.settings.postgres_url and (verdict := await store.read(quick_check)) != "ok":
+    if verdict := await store.read(checking.first_damage):
         raise StorageError(f"{path} is damaged ({verdict}). Restore it from a backup.")
     await store.release_tasks()  # it has none, so this only shows that it can write
     return f"{path} is sound and can be written."

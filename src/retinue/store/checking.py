@@ -17,6 +17,13 @@ def faults(connection: Connection) -> list[str]:
     return list(islice(_faults(connection), MOST_FAULTS))
 
 
+def first_damage(connection: Connection) -> str | None:
+    """A quick look at a SQLite file's pages."""
+    is_file = connection.dialect.name == "sqlite"
+    verdict = connection.exec_driver_sql("PRAGMA quick_check(1)").scalar() if is_file else "ok"
+    return None if verdict == "ok" else str(verdict)
+
+
 def totals(connection: Connection) -> dict[str, int]:
     counted = (sessions, tasks, events)
     return {table.name: connection.scalar(select(func.count()).select_from(table)) or 0 for table in counted}

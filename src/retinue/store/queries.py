@@ -222,6 +222,10 @@ def has_receipt(connection: Connection, root_id: str, key: str) -> bool:
     return bool(connection.scalar(select(exists().where(receipts.c.root_id == root_id, receipts.c.key == key))))
 
 
+def busy_sessions(connection: Connection) -> list[str]:
+    return list(connection.scalars(select(tasks.c.root_id).where(_OPEN).distinct()))
+
+
 def served_sessions(connection: Connection) -> list[tuple[str, str | None]]:
     """Each session with an unfinished task that a server began, and that task's owner."""
     query = select(tasks.c.root_id, tasks.c.owner).where(_OPEN, tasks.c.origin.is_not(None)).distinct()
