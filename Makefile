@@ -25,7 +25,8 @@ run: env-$(RUN_ENV)
 	@$(RUN)/retinue $(or $(ARGS),serve)
 
 # Hundreds of tests start a process, and each would compile the source again where Python writes no bytecode.
-test: lint env-node env-web
+test:
+	@$(MAKE) --no-print-directory -j2 lint env-web env-node
 	@$(DEV)/python -m compileall -q src tests
 	$(DEV)/python -m pytest -n auto --dist worksteal $(ARGS)
 

@@ -39,6 +39,7 @@ def pytest_xdist_auto_num_workers():
 
 def pytest_collection_finish():
     gc.freeze()  # or every full collection walks all the tests and all that they import
+    gc.set_threshold(10_000, 2, 2)
 
 
 def pytest_generate_tests(metafunc):

@@ -20,6 +20,8 @@ async def parked(site, ask, monkeypatch):  # noqa: F811
     for name, value in {"KEPT_BUSY": 0, "KEPT_SESSIONS": 0, "ROUND_SECONDS": 0.02, "SOON_SECONDS": 0.1}.items():
         monkeypatch.setattr(f"retinue.team.keeper._{name}", value)
     await site.start(server={"tasks_per_user": 1})
+    gc.collect()
+    gc.freeze()  # so that the collections in `left_memory` are quick
 
     async def parked(person, front_matter=""):
         session, task, path = await ask(person, front_matter)

@@ -1,5 +1,6 @@
 """The `retinue` command."""
 
+import gc
 import sys
 
 from retinue import __version__
@@ -12,6 +13,7 @@ def main() -> None:
     if sys.argv[1:] == ["--version"]:  # Typer would load pydantic just to read the flag
         print(VERSION_LINE)
         return
+    gc.set_threshold(10_000, 2, 2)  # at Python's 700, imports and open streams are walked again and again
     try:
         from retinue.cli.commands import cli
 

@@ -1,6 +1,7 @@
 """What every command shares: opening the app, the first run's question, and how errors end the process."""
 
 import asyncio
+import gc
 import signal
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, NoReturn
@@ -22,6 +23,7 @@ OnFailure = Callable[[str, str], None]
 
 def finish(terminal: Terminal, command: Callable[[], int], on_failure: OnFailure | None = None) -> NoReturn:
     """Run a command and exit with its status."""
+    gc.freeze()  # or the exit spends a third of a short command's CPU on collecting what it has imported
     try:
         raise typer.Exit(command())
     except BrokenPipeError:
@@ -56,6 +58,7 @@ class _FirstRun(NoProvider):
 async def _open_and_run(terminal: Terminal, job: Job) -> int:
     from retinue.app import Retinue
 
+    gc.freeze()  # as in `finish`, and before any user's code is loaded, so that its finalizers still run
     async with Retinue(terminal.config) as app:
 
         async def drain() -> NoReturn:

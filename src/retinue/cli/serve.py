@@ -49,7 +49,6 @@ async def _serve(terminal: Terminal, settings: Settings, host: str | None, port:
             await _greet(terminal, server)
         logger.info("Listening on %s", server.url)
         gc.freeze()  # or each full collection walks all the modules that have been loaded
-        gc.set_threshold(10_000, 2, 2)  # at Python's 700, what open streams hold is walked for a tenth of the CPU
         await signalled.wait()
         logger.info(
             "Shutting down. Running tools get %g seconds; tasks carry on at the next start.", settings.drain_timeout

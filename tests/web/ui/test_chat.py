@@ -82,6 +82,7 @@ async def test_editing_retrying_and_branching_rewind_the_chat_in_every_tab(site,
     await ui.look("chat-failed")
     await ui.click("Try again")
     await expect(other.page.locator(".answer .prose")).to_have_text(["One", "Two again"])
+    await expect(ui.page.get_by_role("button", name="Copy answer")).to_have_count(2)
     await ui.click("Copy answer")
     assert await ui.page.evaluate("navigator.clipboard.readText()") == "Two again"
 
