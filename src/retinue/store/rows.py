@@ -44,7 +44,8 @@ class Charge(NamedTuple):
 
 def label(text: str) -> str:
     """Text as one line that any database can hold in a plain column."""
-    return _NOT_FOR_A_LABEL.sub(" ", text).strip()
+    line = " ".join(text.split())
+    return line if line.isprintable() else _NOT_FOR_A_LABEL.sub(" ", line).strip()
 
 
 def searchable(text: str) -> str:
