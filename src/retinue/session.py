@@ -143,8 +143,8 @@ class Session:
 
     async def resume(self, *, on_approval: OnApproval | None = None) -> Result | None:
         """The result of the newest task, once it has one; None if there has been no message."""
-        tasks = await self.tasks()
-        return await self.task(tasks[-1].id).result(on_approval=on_approval) if tasks else None
+        newest = (await self.turns(limit=1)).items
+        return await self.task(newest[0].task_id).result(on_approval=on_approval) if newest else None
 
     async def stop(self) -> None:
         """Finish every running, waiting and queued task as `stopped`. Text that had streamed is kept."""

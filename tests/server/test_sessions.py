@@ -85,6 +85,46 @@ async def test_history_comes_in_pages_of_summaries_and_steps_on_demand(site):
     assert [step["type"] for step in steps][2:5] == ["assistant.message", "tool.started", "tool.result"]
 
 
+async def paged(person, path, limit):
+    page = await person.ok("GET", path, params={"limit": limit})
+    items = page["items"]
+    while page["next"]:
+        assert len(page["items"]) == limit
+        page = await person.ok("GET", path, params={"limit": limit, "cursor": page["next"]})
+        items += page["items"]
+    return items
+
+
+async def test_pages_of_events_and_tasks_follow_clears_edits_and_edits_of_what_was_replaced(site, monkeypatch):
+    monkeypatch.setattr("retinue.store.history._LEAST_READ", 1)
+    site.play(*"0123456789")
+    session, ids = await site.owner.session(), {}
+
+    async def send(text, instead_of=None):
+        route, target = ("edit", {"task_id": ids[instead_of]}) if instead_of else ("messages", {})
+        ids[text] = (await site.owner.ok("POST", f"{session}/{route}", {"content": text, **target}))["task_id"]
+        await site.owner.result(session, ids[text])
+
+    async def check(*texts):
+        log, kept = await site.owner.items(f"{session}/events"), [ids[text] for text in texts]
+        assert await paged(site.owner, f"{session}/history/events", 3) == [e for e in log if e["task_id"] in kept]
+        steps = await paged(site.owner, f"{session}/tasks/{kept[0]}/events", 3)
+        assert steps == [event for event in log if event["task_id"] == kept[0]]
+
+    await send("cleared")
+    await site.owner.ok("POST", f"{session}/clear")
+    assert await site.owner.items(f"{session}/history/events") == []
+    for text in "abcd":
+        await send(text)
+    await check(*"abcd")
+    await send("B", instead_of="b")
+    await check(*"aB")
+    await send("D", instead_of="d")
+    await check(*"abcD")
+    assert [task["id"] for task in await paged(site.owner, f"{session}/tasks", 4)] == [ids[text] for text in "abcdBD"]
+    assert "cursor" in await site.owner.refused(422, "GET", f"{session}/tasks", params={"cursor": "x"})
+
+
 async def test_deleting_stops_the_task_ends_its_streams_and_leaves_no_trace(site):
     latch = Latch()
     site.play(latch.step("Never"))

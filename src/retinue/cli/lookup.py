@@ -1,10 +1,10 @@
 """Finding what an id, or the start of one, names."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from retinue.core.cursors import every_item
 from retinue.core.errors import NotFound, UsageError
-from retinue.core.records import SessionInfo
 from retinue.session import Session
 
 if TYPE_CHECKING:
@@ -23,22 +23,12 @@ def ambiguous(text: str, ids: Sequence[str]) -> UsageError:
     return UsageError(f"'{text}' fits {len(ids)} ids: {', '.join(ids[:5])}{', ...' if len(ids) > 5 else ''}. Name one.")
 
 
-async def every_session(app: "Retinue | Client") -> AsyncIterator[SessionInfo]:
-    cursor = None
-    while True:
-        page = await app.sessions(limit=200, cursor=cursor)
-        for info in page.items:
-            yield info
-        if (cursor := page.next) is None:
-            return
-
-
 async def look_at(app: "Retinue | Client", text: str) -> Session:
     """The session, with none of its tasks resumed."""
     try:
         return await app.session(text, resume=False)
     except NotFound:
-        ids = [info.id async for info in every_session(app) if starts_id(text, info.id)]
+        ids = [info.id async for info in every_item(app.sessions) if starts_id(text, info.id)]
     if len(ids) > 1:
         raise ambiguous(text, ids)
     if not ids:

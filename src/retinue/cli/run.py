@@ -55,7 +55,7 @@ async def resume(app: "Retinue", terminal: Terminal, report: Report, session_id:
     seat = await Seat.take(Here(app), Start(session=session_id))
     session = seat.session
     report.session_id = session.id
-    tasks = await unfinished_tasks(session) or [session.task(task.id) for task in (await session.tasks())[-1:]]
+    tasks = await unfinished_tasks(session) or [session.task(t.task_id) for t in (await session.turns(limit=1)).items]
     if not tasks:
         raise UsageError(f"Session {session.id} has no message yet, so there is nothing to resume.")
     follower = Follower(terminal, seat, streaming=report.streaming, allow=allow)

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from msgspec.structs import replace
 
@@ -15,7 +15,7 @@ from retinue.cli.start import Start
 from retinue.cli.venue import Here, Venue
 from retinue.core.agent import Agent
 from retinue.core.errors import ConfigError, NotBound, NotFound, ProviderMissing, UsageError
-from retinue.core.events import ToolWaiting
+from retinue.core.events import FinalStatus, ToolWaiting
 from retinue.core.served import SessionSettings
 from retinue.session import Session, Task
 from retinue.tools.toolset import Toolset, safe_name
@@ -203,7 +203,10 @@ class Seat:
 
 
 async def unfinished_tasks(session: Session) -> list[Task]:
-    return [session.task(task.id) for task in await session.tasks() if task.status not in ("done", "stopped", "failed")]
+    at_rest = ("new", *get_args(FinalStatus))
+    if (await session.info()).status in at_rest:  # as it mostly is, which spares listing a long session's tasks
+        return []
+    return [session.task(task.id) for task in await session.tasks() if task.status not in at_rest]
 
 
 def _exists(path: str) -> bool:

@@ -8,6 +8,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal, TypeVar, cast
 from urllib.parse import quote
 
@@ -17,6 +18,7 @@ from yarl import URL
 from retinue.client.problems import Setback, failure_of
 from retinue.core import limits
 from retinue.core.backoff import Backoff
+from retinue.core.cursors import every_item
 from retinue.core.errors import Closed, NotFound, StorageError, Unreachable, UsageError
 from retinue.core.jsontext import to_text
 from retinue.core.records import Page
@@ -119,15 +121,7 @@ class Connection:
 
     async def items(self, kind: type[T], path: str, /, most: int | None = None, **query: Any) -> list[T]:
         """Of all the pages of a list."""
-        found: list[Any] = []
-        cursor = None
-        while most is None or len(found) < most:
-            limit = min(limits.PAGE_ITEMS, most - len(found)) if most else limits.PAGE_ITEMS
-            page = await self.get(Page[Any], path, **query, limit=limit, cursor=cursor)
-            found += page.items
-            if (cursor := page.next) is None:
-                break
-        return [converted(item, kind) for item in found]
+        return [converted(item, kind) async for item in every_item(partial(self.get, Page[Any], path, **query), most)]
 
     async def json(
         self,

@@ -1,9 +1,11 @@
 """Paging our own lists: fetch one more than the limit, and name the last item shown as the cursor."""
 
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import TypeVar
 
 from retinue.core.errors import UsageError
+from retinue.core.limits import PAGE_ITEMS
 from retinue.core.records import Page
 
 T = TypeVar("T")
@@ -17,6 +19,18 @@ def cut(fetched: Sequence[T], limit: int, place: Callable[[T], object]) -> Page[
 def page_of(items: Sequence[T], place: Callable[[T], str], limit: int, cursor: str | None) -> Page[T]:
     """For a list that is at hand whole. A cursor still works once its item is gone."""
     return cut(sorted((item for item in items if cursor is None or place(item) > cursor), key=place), limit, place)
+
+
+async def every_item(fetch: Callable[..., Awaitable[Page[T]]], most: int | None = None) -> AsyncIterator[T]:
+    """Of all pages, or the first `most`. `fetch` takes `limit` and `cursor`."""
+    cursor, left = None, sys.maxsize if most is None else most
+    while left > 0:
+        page = await fetch(limit=min(PAGE_ITEMS, left), cursor=cursor)
+        for item in page.items:
+            yield item
+        if (cursor := page.next) is None:
+            return
+        left -= len(page.items)
 
 
 def number_in(cursor: str) -> int:

@@ -14,7 +14,7 @@ from retinue.core import events as e
 from retinue.core import limits
 from retinue.core.content import Content
 from retinue.core.errors import Closed, Conflict, NotFound, RetinueError, UsageError
-from retinue.core.ids import is_within, keyed_id, now, root_of
+from retinue.core.ids import keyed_id, now
 from retinue.core.jsontext import JsonObject, check_arguments
 from retinue.core.records import Decision, IfBusy, Page, Result, SessionInfo, Status, TaskInfo, Turn
 from retinue.core.served import OWNER
@@ -32,7 +32,7 @@ from retinue.runtime.preparation import binding_of
 from retinue.runtime.reader import Reader
 from retinue.runtime.state import TaskState
 from retinue.runtime.supervisor import Supervisor
-from retinue.store import listing, queries, turns
+from retinue.store import history, listing, queries, turns
 from retinue.tools.results import content_of
 
 _Opening = Callable[[str, dict[str, Any]], Sequence[e.StoredEvent]]
@@ -355,17 +355,13 @@ class LocalLink:
         return await self._store.read(queries.events_after, self.id, after, limit)
 
     async def history(self) -> list[e.StoredEvent]:
-        lineage = await Lineage.of(self._log)
-        return await lineage.events(lineage.chain(lineage.head))
+        return await self._store.read(history.events_after, self.id, 0, None)
 
     async def turns(self, limit: int, cursor: str | None) -> Page[Turn]:
         return await self._store.read(turns.page, self.id, checked_limit(limit), cursor)
 
     async def steps(self, task_id: str) -> list[e.StoredEvent]:
-        first_seq, end = await self._store.read(queries.task_span, self.id, task_id)
-        last_seq = end.seq if end else None
-        events = await self._store.read(queries.task_events, self.id, {root_of(task_id)}, first_seq, last_seq)
-        return [event for event in events if is_within(event.task_id, task_id)]
+        return await self._store.read(history.steps_after, self.id, task_id, 0, None)
 
     async def state(self) -> JsonObject:
         await self._log.refresh()

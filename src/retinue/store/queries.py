@@ -1,7 +1,7 @@
 """Reading a log and its tasks. Each read takes a connection that is inside one read transaction."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
@@ -85,7 +85,7 @@ def no_session(session_id: str) -> NotFound:
     return NotFound(f"There is no session {session_id!r:.100}.")
 
 
-def _session_column(connection: Connection, session_id: str, column: Column[Any]) -> Any:
+def session_column(connection: Connection, session_id: str, column: Column[Any]) -> Any:
     value = connection.scalar(_one_column(column.name), {"root": label(session_id)})
     if value is None or label(session_id) != session_id:
         raise no_session(session_id)
@@ -146,22 +146,27 @@ def usage_in(row: Any) -> Usage:
 
 @unfenced
 def setup(connection: Connection, session_id: str) -> JsonObject:
-    return cast(JsonObject, json.loads(_session_column(connection, session_id, sessions.c.setup)))
+    return cast(JsonObject, json.loads(session_column(connection, session_id, sessions.c.setup)))
 
 
 @unfenced
 def events_after(connection: Connection, root_id: str, after: int, limit: int | None) -> list[StoredEvent]:
-    if (after := max(after, 0)) >= (last_seq := _session_column(connection, root_id, sessions.c.last_seq)):
+    if (after := max(after, 0)) >= (last_seq := session_column(connection, root_id, sessions.c.last_seq)):
         return []
-    span = {"root": root_id, "a": after + 1, "b": last_seq if limit is None else min(last_seq, after + limit)}
-    return [event_from(version, payload) for version, payload, _ in connection.execute(_span(), span)]
+    rows = rows_between(connection, root_id, after + 1, last_seq if limit is None else min(last_seq, after + limit))
+    return [event_from(version, payload) for version, payload, _ in rows]
+
+
+def rows_between(connection: Connection, root_id: str, from_seq: int, to_seq: int) -> Iterable[Any]:
+    """Each event's version, payload and task_id."""
+    return connection.execute(_span(), {"root": root_id, "a": from_seq, "b": to_seq})
 
 
 def task_events(
     connection: Connection, root_id: str, task_ids: Collection[str], from_seq: int, to_seq: int | None = None
 ) -> list[StoredEvent]:
     """The events of some root tasks and of their sub-agents."""
-    rows = connection.execute(_span(), {"root": root_id, "a": from_seq, "b": _LAST_SEQ if to_seq is None else to_seq})
+    rows = rows_between(connection, root_id, from_seq, _LAST_SEQ if to_seq is None else to_seq)
     return [event_from(version, payload) for version, payload, task in rows if root_of(task) in task_ids]
 
 
@@ -182,7 +187,7 @@ def task_span(connection: Connection, root_id: str, task_id: str) -> tuple[int, 
     query = select(tasks.c.first_seq, tasks.c.last_seq).where(tasks.c.root_id == root_id, tasks.c.id == label(task_id))
     row = connection.execute(query).first()
     if row is None:
-        _session_column(connection, root_id, sessions.c.id)
+        session_column(connection, root_id, sessions.c.id)
         raise NotFound(f"Session {root_id} has no task {task_id!r:.100}.")
     return row.first_seq, _end_at(connection, root_id, row.last_seq)
 
@@ -264,26 +269,27 @@ def requests_for(connection: Connection, root_id: str, call_id: str) -> list[Too
     return cast(list[ToolWaiting], read_events(connection, events_of(root_id, *asked)))
 
 
-def _current_tasks(connection: Connection, session_id: str) -> Select[*tuple[Any, ...]]:
-    cleared = _session_column(connection, session_id, sessions.c.cleared_seq)
-    return TASKS.where(tasks.c.session_id == session_id, tasks.c.first_seq > cleared)
+def current_tasks(connection: Connection, session_id: str, after: int = 0) -> Select[*tuple[Any, ...]]:
+    """Those since the session was last cleared, and since the seq `after`."""
+    cleared = session_column(connection, session_id, sessions.c.cleared_seq)
+    return TASKS.where(tasks.c.session_id == session_id, tasks.c.first_seq > max(cleared, after))
 
 
-def task_list(connection: Connection, session_id: str) -> list[TaskInfo]:
-    """Those since the session was last cleared."""
-    return list(map(task_info, connection.execute(_current_tasks(connection, session_id).order_by(tasks.c.first_seq))))
+def task_list(connection: Connection, session_id: str, after: int = 0, most: int | None = None) -> list[TaskInfo]:
+    query = current_tasks(connection, session_id, after).order_by(tasks.c.first_seq).limit(most)
+    return list(map(task_info, connection.execute(query)))
 
 
 def chain_spans(connection: Connection, root_id: str, tip: str, count: int | None) -> list[Span]:
     """`tip` and the tasks that it follows, up to `count` in all. Oldest first."""
-    end = _session_column(connection, root_id, sessions.c.last_seq)
+    end = session_column(connection, root_id, sessions.c.last_seq)
     chain = reversed(chain_of(connection, root_id, tip, count or end))
     return [Span(row.id, row.follows, row.first_seq, row.last_seq or end) for row in chain]
 
 
 def chain_of(connection: Connection, root_id: str, tip: str | None, count: int) -> list[Any]:
     """Newest first. Without a tip, it starts at the latest task."""
-    newest = _current_tasks(connection, root_id).order_by(tasks.c.first_seq.desc())
+    newest = current_tasks(connection, root_id).order_by(tasks.c.first_seq.desc())
     tip = connection.scalar(newest.with_only_columns(tasks.c.id).limit(1)) if tip is None else tip
     chain: list[Any] = []
     near: dict[str, Any] = {}

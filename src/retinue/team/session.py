@@ -8,11 +8,12 @@ from sqlalchemy import delete, insert, select
 
 from retinue.core.content import ContentInput, read_message
 from retinue.core.errors import UsageError
-from retinue.core.records import IfBusy, Result
+from retinue.core.events import StoredEvent
+from retinue.core.records import IfBusy, Result, TaskInfo
 from retinue.core.served import Claim, SessionSettings
 from retinue.runtime.link import checked_title
 from retinue.session import Session, Task
-from retinue.store import queries
+from retinue.store import history, queries
 from retinue.store.schema import shares
 from retinue.store.visibility import EVERYONE
 from retinue.team.casting import Choice, settings_of
@@ -89,6 +90,19 @@ class HostedSession(Session):
     async def check_task(self, task_id: str) -> None:
         """Raise `NotFound` now, which a stream would do only once it has begun."""
         await self._team.tables.store.read(queries.task_span, self.id, task_id)
+
+    async def history_after(self, after: int, most: int) -> list[StoredEvent]:
+        return await self._team.tables.store.read(history.events_after, self.id, after, most)
+
+    async def latest_history(self, count: int, *, skip: int = 0) -> list[StoredEvent]:
+        """That of its last `count` turns, once `skip` are taken off its end."""
+        return await self._team.tables.store.read(history.of_latest, self.id, count, skip)
+
+    async def steps_after(self, task_id: str, after: int, most: int) -> list[StoredEvent]:
+        return await self._team.tables.store.read(history.steps_after, self.id, task_id, after, most)
+
+    async def tasks_after(self, after: int, most: int) -> list[TaskInfo]:
+        return await self._team.tables.store.read(queries.task_list, self.id, after, most)
 
     async def settings(self) -> SessionSettings:
         stored = await self._hosted.stored_setup()

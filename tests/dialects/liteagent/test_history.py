@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from retinue.core.errors import ModelError
@@ -5,6 +7,8 @@ from retinue.core.usage import Usage
 from retinue.testing import call, reply
 from tests.dialects.liteagent.support import ANSWER, client_tools, contents, lines, task
 from tests.support import Latch, said
+
+IF_BUSY = {"parallel": "parallel", "serial": "queue"}
 
 
 async def test_history_is_what_was_streamed_and_its_first_page_is_the_newest(site, lite):
@@ -17,6 +21,33 @@ async def test_history_is_what_was_streamed_and_its_first_page_is_the_newest(sit
     ]
     pages = [await lite.history(session, page=page, pageSize=6) for page in (1, 2, 3, 4, 10**30)]
     assert pages == [whole[8:], whole[2:8], whole[:2], [], []]
+
+
+@pytest.mark.parametrize("strategy", ["parallel", "serial"])
+async def test_pages_add_up_to_the_whole_history_also_where_turns_overlap(site, lite, strategy):
+    latch = Latch()
+    site.play("a", "b", latch.step("c"), *"def")
+    session = await lite.session(taskPipelineStrategy=strategy)
+    path = f"/api/sessions/{session}"
+    for _ in "ab":
+        await lite.chat(session)
+    slow = asyncio.create_task(lite.chat(session))
+    await latch.entered.wait()
+    for text in "def":
+        sent = await site.owner.ok("POST", f"{path}/messages", {"content": text, "if_busy": IF_BUSY[strategy]})
+        if strategy == "parallel":
+            await site.owner.result(path, sent["task_id"])
+    latch.release.set()
+    await slow
+    await site.owner.result(path, sent["task_id"])
+
+    whole, rows = await lite.history(session), await lite.history(session, "/summary")
+    assert [row["finalMessage"]["content"] for row in rows] == list("fedcba")
+    for size in (4, 15):
+        pages = [await lite.history(session, page=page, pageSize=size) for page in range(len(whole) // size + 2, 0, -1)]
+        assert [message for page in pages for message in page] == whole
+    pages = [await lite.history(session, "/summary", page=page, pageSize=4) for page in (1, 2, 3, 10**30)]
+    assert pages == [rows[:4], rows[4:], [], []]
 
 
 async def test_a_summary_has_a_row_for_each_turn_newest_first(site, lite):

@@ -73,8 +73,8 @@ export class Session {
 
   /** The result of the newest task, once it has one; undefined if there has been no message. */
   async resume(options: ResultOptions = {}): Promise<Result | undefined> {
-    const newest = (await this.tasks(options)).at(-1);
-    return newest && this.task(newest.id).result(options);
+    const [newest] = (await this.turns({ ...options, limit: 1 })).items;
+    return newest && this.task(newest.task_id).result(options);
   }
 
   /** Send `content` in place of a task's message. Unfinished tasks are stopped. */

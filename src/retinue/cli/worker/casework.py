@@ -94,7 +94,7 @@ class Casework:
         """The text to answer with."""
         session = self._session = self._session or await self._open_session()
         key = f"job {job.id}"
-        if all(task.id != keyed_id("task", session.id, key) for task in await session.tasks()):
+        if not await _exists(session.task(keyed_id("task", session.id, key))):
             await self._wait_for_budget()
         link = await self._post.app._open_link(session.id)
         link.key = key  # so after a crash, this finds the task that it began before
@@ -185,10 +185,8 @@ class Casework:
             await asyncio.sleep(SIGN_OF_LIFE_SECONDS)
 
     async def _send(self, job: Job, text: str) -> None:
-        backend, key = (
-            self._post.backend,
-            keyed_id("answer", self._inbox.case(self._case.id).session_id or new_id("ses"), str(job.id)),
-        )
+        backend = self._post.backend
+        key = keyed_id("answer", self._inbox.case(self._case.id).session_id or new_id("ses"), str(job.id))
         while True:
             try:
                 if job.answer == "reply":
@@ -201,6 +199,14 @@ class Casework:
                 if not (backend.keeps_keys if isinstance(error, OutcomeUnknown) else is_retryable_error(error)):
                     self._post.terminal.note(f"{self._name}: the answer is only in the session. {error}", "warning")
                     return
+
+
+async def _exists(task: Task) -> bool:
+    try:
+        await task.steps()
+    except NotFound:
+        return False
+    return True
 
 
 def _answer_of(result: Result) -> str:

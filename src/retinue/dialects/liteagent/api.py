@@ -1,5 +1,6 @@
 """The routes."""
 
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import Body, Query
@@ -7,8 +8,8 @@ from pydantic import SkipValidation, TypeAdapter
 from starlette.responses import PlainTextResponse, Response
 
 from retinue import __version__
+from retinue.core.cursors import every_item
 from retinue.core.errors import Conflict, NotFound, UsageError
-from retinue.core.limits import PAGE_ITEMS
 from retinue.dialects.liteagent import agents, callbacks, history, presets, sessions, streams
 from retinue.dialects.liteagent import requests as asked
 from retinue.dialects.liteagent.responses import (
@@ -171,8 +172,8 @@ async def read_history(
     """Every message, those of sub-agents included, oldest first."""
     if (page is None) != (size is None):
         raise UsageError("page and pageSize: give both or neither.")
-    messages = await history.everything(await open_session(visit.desk, session_id, to_read=True))
-    return history.page_from_end(messages, page, size) if page and size else messages
+    conversation = await open_session(visit.desk, session_id, to_read=True)
+    return await (history.message_page(conversation, page, size) if page and size else history.everything(conversation))
 
 
 @routes.get("/history/summary", scope="read")
@@ -180,8 +181,7 @@ async def read_summary(
     visit: Visit, session_id: SessionId, page: PageNumber = 1, size: PageSize = 30
 ) -> list[LiteTurn]:
     """One row for each turn, newest first."""
-    turns = await history.summaries(await open_session(visit.desk, session_id, to_read=True))
-    return history.page_from_start(turns, page, size)
+    return await history.summaries(await open_session(visit.desk, session_id, to_read=True), page, size)
 
 
 @routes.get("/history/process", scope="read")
@@ -228,9 +228,5 @@ async def clear(visit: Visit, session_id: SessionId) -> LiteSessionId:
 @routes.get("/session/list", scope="read")
 async def list_sessions(visit: Visit, agent_id: AgentId) -> list[LiteSessionInfo]:
     """The caller's own sessions of an agent. The one with the latest message comes first."""
-    found, cursor = [], None
-    while True:
-        page = await visit.desk.sessions(limit=PAGE_ITEMS, cursor=cursor, agent=agent_id)
-        found += [LiteSessionInfo(info.id, agent_id, info.created_at, info.title or None) for info in page.items]
-        if (cursor := page.next) is None:
-            return found
+    infos = every_item(partial(visit.desk.sessions, agent=agent_id))
+    return [LiteSessionInfo(info.id, agent_id, info.created_at, info.title or None) async for info in infos]

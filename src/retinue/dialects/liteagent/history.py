@@ -1,7 +1,7 @@
 """The three views of a session's history."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from datetime import timedelta
 from typing import Literal, TypeVar
 
@@ -15,6 +15,7 @@ from retinue.dialects.liteagent.responses import LiteMessage, LiteTurn
 from retinue.dialects.liteagent.sessions import Conversation
 
 T = TypeVar("T")
+_MESSAGES_IN_A_TURN = 6  # of one that is answered without a tool
 _ENDINGS: dict[str, Literal["error", "stopped", "done"]] = {"exception": "error", "stop": "stopped", "done": "done"}
 
 
@@ -33,11 +34,40 @@ async def everything(conversation: Conversation) -> list[LiteMessage]:
     return await told(conversation, await conversation.session.history())
 
 
-async def summaries(conversation: Conversation) -> list[LiteTurn]:
-    """Newest first. A turn that is still queued has no messages yet."""
-    events = await conversation.session.history()
+async def message_page(conversation: Conversation, page: int, size: int) -> list[LiteMessage]:
+    """Page 1 is the newest."""
+    return page_from_start((await _latest(conversation, told, page * size))[::-1], page, size)[::-1]
+
+
+async def summaries(conversation: Conversation, page: int, size: int) -> list[LiteTurn]:
+    """Newest first."""
+    if conversation.place:  # only its events say which turns a sub-agent had a part in
+        return page_from_start(await _latest(conversation, _summaries, page * size), page, size)
+    return await _summaries(conversation, await conversation.session.latest_history(size, skip=(page - 1) * size))
+
+
+async def _latest(
+    conversation: Conversation, view: Callable[[Conversation, list[StoredEvent]], Awaitable[list[T]]], wanted: int
+) -> list[T]:
+    """A view of the last turns, of as many as it takes to have `wanted` items."""
+    count = -(-wanted // _MESSAGES_IN_A_TURN)
+    while True:
+        events = await conversation.session.latest_history(count)
+        items, turns = await view(conversation, events), set(_turns_in(events))
+        is_cut_cleanly = all(turns.issuperset(event.beside) for event in events if isinstance(event, TaskStarted))
+        if len(turns) < count or (len(items) >= wanted and is_cut_cleanly):
+            return items
+        count *= 4
+
+
+def _turns_in(events: Iterable[StoredEvent]) -> Iterator[str]:
     opened = (event.task_id for event in events if isinstance(event, TaskQueued | TaskStarted))
-    turns: dict[str, list[LiteMessage]] = {task_id: [] for task_id in opened if not parent_of(task_id)}
+    return (task_id for task_id in opened if not parent_of(task_id))
+
+
+async def _summaries(conversation: Conversation, events: list[StoredEvent]) -> list[LiteTurn]:
+    """A turn that is still queued has no messages yet."""
+    turns: dict[str, list[LiteMessage]] = {task_id: [] for task_id in _turns_in(events)}
     for message in await told(conversation, events):
         turns[message.original_task_id].append(message)
     shown = ((task_id, messages) for task_id, messages in reversed(turns.items()) if messages or not conversation.place)
@@ -81,7 +111,3 @@ def error_in(description: JsonObject) -> str:
 
 def page_from_start(items: list[T], page: int, size: int) -> list[T]:
     return items[(page - 1) * size : page * size]
-
-
-def page_from_end(items: list[T], page: int, size: int) -> list[T]:
-    return page_from_start(items[::-1], page, size)[::-1]

@@ -141,7 +141,7 @@ class Runner:
         team.agents.notice_edits()
         changes, duty = self._changes(seat, agent)
         session = await desk.create_session(agent.name, changes, title=seat.title[:200], session_id=seat.id)
-        if await session.tasks():  # its agent may be another one now, or its file may have changed
+        if await session.tasks_after(0, 1):  # its agent may be another one now, or its file may have changed
             await session.change(agent.name, changes)
         else:
             await session.share(await self._readers(agent, duty))

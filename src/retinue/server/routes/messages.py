@@ -9,7 +9,7 @@ from fastapi import Query
 from pydantic import Field
 
 from retinue.core.content import ContentInput
-from retinue.core.cursors import page_of
+from retinue.core.cursors import cut, number_in
 from retinue.core.events import Event
 from retinue.core.ids import now
 from retinue.core.records import IfBusy, Page, Result, TaskInfo, Turn
@@ -147,15 +147,15 @@ async def read_history_events(
     visit: Visit, session_id: str, limit: Limit = 1000, cursor: Cursor = None
 ) -> Page[LoggedEvent]:
     """The events of the tasks that no edit, retry or clear has replaced, oldest first."""
-    after, history = position(visit, 0, cursor), await (await visit.desk.session(session_id, to_read=True)).history()
-    return event_page([event for event in history if event.seq > after], limit)
+    session = await visit.desk.session(session_id, to_read=True)
+    return event_page(await session.history_after(position(visit, 0, cursor), limit + 1), limit)
 
 
 @routes.get("/tasks", scope="read")
 async def list_tasks(visit: Visit, session_id: str, limit: Limit = 1000, cursor: Cursor = None) -> Page[TaskInfo]:
     """Every task since the last clear, oldest first, including those that an edit or retry replaced."""
-    tasks = await (await visit.desk.session(session_id, to_read=True)).tasks()
-    return page_of(tasks, lambda task: f"{task.first_seq:016}", limit, cursor)
+    session = await visit.desk.session(session_id, to_read=True)
+    return cut(await session.tasks_after(number_in(cursor or "0"), limit + 1), limit, lambda task: task.first_seq)
 
 
 @routes.get("/tasks/{task_id}", scope="read")
@@ -191,4 +191,4 @@ async def read_steps(
         await session.check_task(task_id)
         session.attend(runs)
         return event_stream(visit, session_id, session.task(task_id).events(after, wait=wait))
-    return event_page([event for event in await session.task(task_id).steps() if event.seq > after], limit)
+    return event_page(await session.steps_after(task_id, after, limit + 1), limit)
