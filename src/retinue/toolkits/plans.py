@@ -1,5 +1,6 @@
 """A write that is worked out first, so that its approval shows the very plan that its call carries out."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial, wraps
 from typing import Any, ParamSpec, Protocol, overload
@@ -13,7 +14,9 @@ P = ParamSpec("P")
 
 
 class Plan(Protocol):
-    def preview(self) -> str: ...
+    def preview(self) -> str:
+        """It runs on a thread, since a diff can take seconds."""
+
     async def carry_out(self) -> str: ...
 
 
@@ -55,7 +58,7 @@ def plans(method: Any = None, /, *, timeout: Any = None) -> Any:
 
     @wraps(method)
     async def preview(*arguments: Any, **named: Any) -> str:
-        return (await planned(*arguments, **named)).preview()
+        return await asyncio.to_thread((await planned(*arguments, **named)).preview)
 
     setattr(run, PREVIEW, preview)
     return writes(timeout=timeout)(run)

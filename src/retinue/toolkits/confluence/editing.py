@@ -31,20 +31,19 @@ def patched(page: Page, old: str, new: str) -> str:
     return result
 
 
+def lost_by(page: Page, body: Body) -> str:
+    kept = storage.rich_parts(body[0]) if body[1] == "storage" else ()
+    return dropped(storage.rich_parts(page.storage or ""), kept)
+
+
 @dataclass
 class Edit:
     page: Page
     title: str | None = None
     body: Body | None = None
+    lost: str = ""
     add_labels: list[str] = field(default_factory=list)
     remove_labels: list[str] = field(default_factory=list)
-
-    @property
-    def lost(self) -> str:
-        if self.body is None:
-            return ""
-        kept = storage.rich_parts(self.body[0]) if self.body[1] == "storage" else ()
-        return dropped(storage.rich_parts(self.page.storage or ""), kept)
 
     def preview(self) -> str:
         page, parts = self.page, []

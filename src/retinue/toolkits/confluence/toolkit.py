@@ -1,5 +1,6 @@
 """Confluence's tools that write."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Any, ClassVar, Literal
@@ -13,7 +14,7 @@ from retinue.toolkits.atlassian.service import Params
 from retinue.toolkits.confluence import storage
 from retinue.toolkits.confluence.api import Body, Page
 from retinue.toolkits.confluence.api import page_id as id_of
-from retinue.toolkits.confluence.editing import Edit, clean_labels, patched
+from retinue.toolkits.confluence.editing import Edit, clean_labels, lost_by, patched
 from retinue.toolkits.confluence.reading import PageId, Reading
 from retinue.toolkits.plans import Plan, Steps, plans
 from retinue.toolkits.steps import BATCH_SECONDS, Step, in_turn
@@ -55,7 +56,8 @@ class Confluence(Reading):
         label: str | None = None,
     ) -> Plan:
         """Create a page, by default under the home page of the toolkit's space."""
-        return await self._create(_new_pages([{title: body}], representation), space, parent_id, status, label)
+        pages = await asyncio.to_thread(_new_pages, [{title: body}], representation)
+        return await self._create(pages, space, parent_id, status, label)
 
     @plans(timeout=BATCH_SECONDS)
     async def create_pages(
@@ -71,7 +73,8 @@ class Confluence(Reading):
         Args:
             pages_info: Such as [{"First title": "<p>Its body</p>"}, {"Second title": "..."}].
         """
-        return await self._create(_new_pages(pages_info, representation), space, parent_id, status, None)
+        pages = await asyncio.to_thread(_new_pages, pages_info, representation)
+        return await self._create(pages, space, parent_id, status, None)
 
     @plans
     async def edit_page(self, page_id: PageId, old_text: str, new_text: str, allow_loss: AllowLoss = False) -> Plan:
@@ -95,7 +98,8 @@ class Confluence(Reading):
         version: Version = None,
     ) -> Plan:
         """Replace a page's title, whole body or labels."""
-        return await self._replace(page_id, version, new_title, _body(new_body, representation), new_labels, allow_loss)
+        body = await _body(new_body, representation)
+        return await self._replace(page_id, version, new_title, body, new_labels, allow_loss)
 
     @plans
     async def update_page_by_title(
@@ -109,8 +113,8 @@ class Confluence(Reading):
         version: Version = None,
     ) -> Plan:
         """Replace the title, whole body or labels of the page with exactly this title."""
-        id = await self._only(page_title)
-        return await self._replace(id, version, new_title, _body(new_body, representation), new_labels, allow_loss)
+        id, body = await self._only(page_title), await _body(new_body, representation)
+        return await self._replace(id, version, new_title, body, new_labels, allow_loss)
 
     @plans(timeout=BATCH_SECONDS)
     async def update_pages(
@@ -243,7 +247,7 @@ class Confluence(Reading):
     ) -> Edit:
         if not (title or body or labels is not None):
             raise ToolError("Give a new title, body or labels.")
-        edit = Edit(page, title, body)
+        edit = Edit(page, title, body, await asyncio.to_thread(lost_by, page, body) if body else "")
         advice = "To keep them, read the page with format=storage, and leave them in what you send."
         check_loss(
             edit.lost, allow_loss, f"{advice} edit_page changes one piece." if self.offers("edit_page") else advice
@@ -261,7 +265,7 @@ class Confluence(Reading):
     ) -> list[Edit]:
         if not ids or len({*map(id_of, ids)}) < len(ids):
             raise ToolError("page_ids must name at least one page, and each only once.")
-        bodies = [_body(content, "storage") for content in contents or [""]]
+        bodies = [await _body(content, "storage") for content in contents or [""]]
         if len(bodies) not in (1, len(ids)):
             raise ToolError(
                 f"new_contents has {len(bodies)} bodies for {len(ids)} pages. Give one each, or one for all."
@@ -271,7 +275,8 @@ class Confluence(Reading):
 
     async def _patch(self, page_id: PageId, old: str, new: str, allow_loss: bool) -> Edit:
         page = await self._editable(page_id)
-        return await self._edit(page, None, (patched(page, old, new), "storage"), None, allow_loss)
+        body = await asyncio.to_thread(patched, page, old, new)
+        return await self._edit(page, None, (body, "storage"), None, allow_loss)
 
     async def _with_file(self, page_id: PageId, name: str, caption: str | None, position: Position) -> Edit:
         page = await self._editable(page_id)
@@ -302,9 +307,9 @@ class Confluence(Reading):
         return Steps(lambda: "\n".join(edit.preview() for edit in edits), *steps)
 
 
-def _body(text: str | None, representation: storage.Representation) -> Body | None:
+async def _body(text: str | None, representation: storage.Representation) -> Body | None:
     """Models send an empty text for what they mean to leave as it is."""
-    return storage.from_model(text, representation) if text and text.strip() else None
+    return await asyncio.to_thread(storage.from_model, text, representation) if text and text.strip() else None
 
 
 def _new_pages(pages_info: object, representation: storage.Representation) -> list[tuple[str, Body]]:

@@ -1,5 +1,6 @@
 """Tools for issues and pull requests."""
 
+import asyncio
 from typing import Literal
 
 from retinue.core.errors import ToolError
@@ -86,7 +87,7 @@ class IssueTools(ForgeBase):
             "assignees": [user["login"] for user in issue.get("assignees") or ()],
             "body": issue.get("body"),
         }
-        return diff(_issue_text(before), _issue_text(before | fields), f"{repo}#{number}")
+        return await asyncio.to_thread(diff, _issue_text(before), _issue_text(before | fields), f"{repo}#{number}")
 
     @writes
     async def comment_on_issue(self, issue_number: Number, comment: str, repo_name: RepoName = None) -> str:

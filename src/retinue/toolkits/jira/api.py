@@ -1,5 +1,6 @@
 """Jira's REST API: where Cloud and Data Center differ, paging, and the shapes that fields take."""
 
+import asyncio
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -9,6 +10,7 @@ from pydantic import BeforeValidator, Field
 from yarl import URL
 
 from retinue.core.errors import ToolError, suggest
+from retinue.core.jsontext import JsonObject
 from retinue.core.paging import Listing, Part, read_pages
 from retinue.toolkits.atlassian.service import Atlassian
 from retinue.toolkits.atlassian.settings import AtlassianSettings
@@ -105,7 +107,7 @@ class JiraApi(Atlassian):
         return {name: {"id": name, "name": name} if name in _SYSTEM else _field(name, known) for name in names}
 
     def rich(self, value: Any) -> Any:
-        """A model's text, or its own ADF, in the form that this API takes."""
+        """A model's text, or its own ADF, in the form that this API takes. A long one takes seconds."""
         if not (self.uses_adf and isinstance(value, str)):
             return value
         if re.match(r'\s*\{\s*"(type|version|content)"', value):
@@ -121,12 +123,15 @@ class JiraApi(Atlassian):
         fields = rest | json_argument("fields", given.get("fields") or {}, dict)
         update = json_argument("update", given.get("update") or {}, dict)
         known = await self.resolve([*fields, *update])
-        body["fields"] = {known[name]["id"]: self._value(known[name], value) for name, value in fields.items()}
-        body["update"] = {
-            known[name]["id"]: [self._operation(known[name], each) for each in json_argument(name, operations, list)]
-            for name, operations in update.items()
+        return body | await asyncio.to_thread(self._converted, known, fields, update)
+
+    def _converted(self, known: Mapping[str, JsonObject], fields: JsonObject, update: JsonObject) -> JsonObject:
+        values = {known[name]["id"]: self._value(known[name], value) for name, value in fields.items()}
+        operations = {
+            known[name]["id"]: [self._operation(known[name], each) for each in json_argument(name, given, list)]
+            for name, given in update.items()
         }
-        return body
+        return {"fields": values, "update": operations}
 
     def _value(self, field: Mapping[str, Any], value: Any) -> Any:
         if field["id"] in _RICH or (field.get("schema") or {}).get("custom", "").endswith(":textarea"):

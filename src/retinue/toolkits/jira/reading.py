@@ -1,5 +1,6 @@
 """Jira's tools that change nothing."""
 
+import asyncio
 import json
 from functools import cached_property
 from typing import Annotated
@@ -38,7 +39,8 @@ class Reading(Toolkit):
         most = min(max_results or self.settings.limit or MOST_ITEMS, MOST_ITEMS)
         found = await self.api.search(jql, ["summary", "description", *labels], most)
         issues, total = found.items, found.total
-        parts = [render.issue(issue, labels, _BRIEF_CHARS if len(issues) > 1 else None) for issue in issues]
+        most_chars = _BRIEF_CHARS if len(issues) > 1 else None
+        parts = await asyncio.to_thread(lambda: [render.issue(issue, labels, most_chars) for issue in issues])
         if found.is_cut:
             advice = f"Narrow the query, or raise max_results up to {MOST_ITEMS:,}."
             parts.append(cut_notice(len(issues), total if total and total > len(issues) else None, advice))
@@ -49,7 +51,7 @@ class Reading(Toolkit):
         """Read an issue, with its links and the names of its attachments."""
         labels = await self._labels((*render.FULL, "attachment"))
         issue = await self.api.issue(key_of(issue_key), ["summary", "description", *labels])
-        return f"{render.issue(issue, labels)}\n{self.api.link(issue['key'])}".strip()
+        return f"{await asyncio.to_thread(render.issue, issue, labels)}\n{self.api.link(issue['key'])}".strip()
 
     @reads
     async def get_specific_field_info(self, jira_issue_key: Key, field_name: str, raw: bool = False) -> str:
@@ -67,13 +69,14 @@ class Reading(Toolkit):
             raise ToolError(f"{key} has no field {field_name}.")
         if raw:
             return json.dumps(fields[field], ensure_ascii=False, separators=(",", ":"))
-        return render.shown(fields[field]) or f"{field_name} of {key} is empty."
+        return await asyncio.to_thread(render.shown, fields[field]) or f"{field_name} of {key} is empty."
 
     @reads
     async def list_comments(self, issue_key: Key) -> str:
         """Read an issue's comments, oldest first."""
         found = await self.api.pages("comments", "issue/{}/comment", key_of(issue_key))
-        return _whole([render.comment(each) for each in found.items], found, "\n\n") or "It has no comments."
+        comments = await asyncio.to_thread(lambda: [render.comment(each) for each in found.items])
+        return _whole(comments, found, "\n\n") or "It has no comments."
 
     @reads
     async def list_projects(self) -> str:

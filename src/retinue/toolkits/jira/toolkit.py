@@ -1,5 +1,6 @@
 """Jira's tools that write."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, ClassVar, Literal
 
@@ -72,7 +73,7 @@ class Jira(Reading):
             await self.api.request("PUT", "issue/{}", key, json=body)
             return noted(f"Updated {key}. {self.api.link(key)}".strip(), lost)
 
-        return Steps(lambda: noted(changes, lost), (f"update {key}", update))
+        return Steps(lambda: noted(changes(), lost), (f"update {key}", update))
 
     @writes
     async def modify_labels(
@@ -93,7 +94,7 @@ class Jira(Reading):
     @plans
     async def add_comments(self, issue_key: Key, comment: str | JsonObject) -> Plan:
         """Comment on an issue."""
-        key, body = key_of(issue_key), self.api.rich(comment)
+        key, body = key_of(issue_key), await asyncio.to_thread(self.api.rich, comment)
 
         async def add() -> str:
             made = await self.api.json("POST", "issue/{}/comment", key, json={"body": body})
@@ -129,7 +130,7 @@ class Jira(Reading):
         transition, body = await self._transition(key := key_of(issue_key), status_name, mandatory_fields_json)
         old = render.shown((await self.api.issue(key, ["status"]))["fields"].get("status"))
         change = diff(old, transition["to"]["name"], f"{key} status")
-        return f"{change}\n{render.fields(body['fields'] | body['update'])}".strip()
+        return f"{change}\n{await asyncio.to_thread(render.fields, body['fields'] | body['update'])}".strip()
 
     @plans
     async def link_issues(self, inward_issue_key: Key, outward_issue_key: Key, linktype: str) -> Plan:
@@ -217,7 +218,9 @@ class Jira(Reading):
             raise ToolError(f"issue_json lacks these fields: {', '.join(missing)}.")
         return self._with_labels(body, "update" if "labels" in body["update"] else "fields")
 
-    async def _update(self, issue_json: JsonObject | str, allow_loss: bool) -> tuple[str, dict[str, Any], str, str]:
+    async def _update(
+        self, issue_json: JsonObject | str, allow_loss: bool
+    ) -> tuple[str, JsonObject, Callable[[], str], str]:
         """The key, the request's body, its diff, and what it drops."""
         given = json_argument("issue_json", issue_json, dict)
         if not given.get("key"):
@@ -233,11 +236,13 @@ class Jira(Reading):
             *([p for field in new if is_adf(v := of.get(field)) for p in rich_parts(v)] for of in (old, new))
         )
         check_loss(lost, allow_loss, _KEEPING)
-        changes = [diff(render.shown(old.get(field)), render.shown(new[field]), f"{key} {field}") for field in new]
-        changes += [
-            f"{key} {field}: {verb} {render.shown(value)}" for field, verb, value in operations if verb != "set"
-        ]
-        return key, body, "\n".join(changes), lost
+
+        def changes() -> str:
+            diffs = (diff(render.shown(old.get(field)), render.shown(new[field]), f"{key} {field}") for field in new)
+            rest = (f"{key} {field}: {verb} {render.shown(v)}" for field, verb, v in operations if verb != "set")
+            return "\n".join((*diffs, *rest))
+
+        return key, body, changes, lost
 
     def _with_labels(self, body: dict[str, Any], part: str) -> dict[str, Any]:
         """Jira refuses a field that is in both `fields` and `update`."""

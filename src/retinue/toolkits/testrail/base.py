@@ -1,5 +1,6 @@
 """What TestRail's tools have in common: it lists, adds, updates and deletes every kind of record alike."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Annotated, Any
@@ -90,7 +91,8 @@ class Records(Toolkit):
 
     async def _update_preview(self, kind: str, id: Id, values: Item) -> str:
         old = await self._changeable(kind, id, values)
-        text = diff(render.record({key: old.get(key) for key in values}), render.record(values), named(kind, old))
+        before = render.record({key: old.get(key) for key in values})
+        text = await asyncio.to_thread(diff, before, render.record(values), named(kind, old))
         drops = kind == "run" and values.get("include_all") is False
         return f"{text}\nTests of other cases are deleted from the run, with their results." if drops else text
 
