@@ -235,7 +235,7 @@ def routes(description: dict[str, Any]) -> Iterator[str]:
         path = route.path.replace(":path}", "}")
         operation = description["paths"][path][route.method.lower()]
         fields = " ".join(f"`{name}`" for name in dict.fromkeys(takes(operation)))
-        text = operation.get("description") or operation["summary"].capitalize() + "."
+        text = described(f"{route.method} {path}", operation.get("description"))
         groups.setdefault(route.tag, []).append((f"`{route.method} {path}`", " or ".join(route.scopes), fields, text))
     for tag, rows in groups.items():
         yield f"## {tag}"

@@ -123,6 +123,20 @@ async def test_a_link_signs_in_once(site):
     assert "used" in await site.nobody.refused(401, "GET", link)
 
 
+async def test_a_chat_apps_preview_of_a_link_neither_signs_in_nor_uses_it_up(site):
+    link = (await site.owner.ok("POST", "/api/users/owner/link"))["url"]
+    for previewer in (
+        "Slackbot-LinkExpanding 1.0 (+https://api.slack.com/robots)",
+        "Mozilla/5.0 (Windows NT 6.1; WOW64) SkypeUriPreview Preview/0.5",
+        "WhatsApp/2.23.8.0 A",
+    ):
+        assert "browser" in await site.nobody.refused(403, "GET", link, headers={"User-Agent": previewer})
+    assert not site.nobody.cookies
+    assert (await site.nobody.head(link)).status_code == 405
+    assert (await site.nobody.get(link, headers={"User-Agent": "deploy-bot/1.0"})).status_code == 303
+    assert (await site.nobody.ok("GET", "/api/me"))["user"]["name"] == "owner"
+
+
 async def test_usage_is_counted_for_each_user_and_outlasts_its_session(stopped_site):
     site = await stopped_site.start(prices=PRICES)
     site.play(*[reply("Ok", usage=A_DOLLAR)] * 3)

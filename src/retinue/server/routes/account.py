@@ -1,5 +1,6 @@
 """Signing in, and each user's own password, tokens and credentials."""
 
+import re
 from typing import Annotated
 
 from pydantic import Field
@@ -20,6 +21,12 @@ from retinue.team.users import SCOPES, user_name
 
 routes = Routes("", "Your account")
 Password = Annotated[str, Field(max_length=1024)]
+# Only its name tells a preview from a program that follows a link on purpose.
+_PREVIEWERS = re.compile(
+    r"slackbot|discordbot|telegrambot|twitterbot|linkedinbot|mattermost-bot|skypeuripreview|facebookexternalhit"
+    r"|^whatsapp/|^synapse",
+    re.IGNORECASE,
+)
 
 
 class SignIn(Shape):
@@ -69,7 +76,12 @@ async def read_sign_in(visit: Visit) -> SignInState:
 
 @routes.get("/sign-in", scope=None, status=303)
 async def follow_link(visit: Visit, code: str) -> Response:
-    """A sign-in link. It works once. If it doesn't, a browser is sent to the web UI, which says so."""
+    """A sign-in link. It works once. If it doesn't, a browser is sent to the web UI, which says so.
+
+    A chat app that fetches it for a preview gets 403, and doesn't use it up.
+    """
+    if _PREVIEWERS.search(visit.headers.get("user-agent", "")):
+        raise Forbidden("A sign-in link has no preview. Open it in a browser.")
     try:
         user = await visit.team.tokens.redeem(code)
     except Unauthorized:
@@ -99,6 +111,7 @@ async def sign_out(visit: Visit) -> Response:
 
 @routes.get("/api/me", scope="read")
 async def read_identity(visit: Visit) -> Identity:
+    """The caller's user, the scopes of this token or cookie, and the dollars spent this month."""
     user, scopes = visit.caller.user, visit.caller.scopes
     spent = await spending.this_month(visit.team.tables, user.name)
     return Identity(user=user, scopes=[scope for scope in SCOPES[user.role] if scope in scopes], spent_this_month=spent)
@@ -158,4 +171,5 @@ async def store_credentials(visit: Visit, kind: CredentialKind, name: str, body:
 
 @routes.delete("/api/credentials/{kind}/{name}", scope="account", status=204)
 async def delete_credentials(visit: Visit, kind: CredentialKind, name: str) -> None:
+    """The caller's tasks go back to the operator's."""
     await visit.team.credentials.delete(visit.caller.user.name, kind, name)

@@ -45,16 +45,19 @@ class SettingsChanges(Shape):
 
 @routes.get("/users", scope="admin")
 async def list_users(visit: Visit, limit: Limit = 1000, cursor: Cursor = None) -> Page[User]:
+    """By name, disabled ones included."""
     return page_of(await visit.team.users.all(), lambda user: user.name, limit, cursor)
 
 
 @routes.post("/users", scope="admin", status=201)
 async def create_user(visit: Visit, body: NewUser) -> User:
+    """Without a `password`, they need a sign-in link or a token."""
     return await visit.team.users.add(**body.model_dump(exclude_unset=True))
 
 
 @routes.get("/users/{name}", scope="admin")
 async def read_user(visit: Visit, name: str) -> User:
+    """Their role, granted tools and monthly cap."""
     return await visit.team.users.get(name)
 
 
@@ -74,6 +77,7 @@ async def create_link(visit: Visit, name: str) -> SignInLink:
 
 @routes.get("/settings", scope="admin")
 async def read_settings(visit: Visit) -> TeamSettings:
+    """What admins have saved here, as against the operator's files. Each secret reads `***`."""
     return await visit.team.preferences.shown()
 
 

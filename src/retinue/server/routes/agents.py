@@ -57,11 +57,13 @@ async def export_agent(visit: Visit, name: str, version: AgentVersion = None) ->
 
 @routes.post("", scope="agents", status=201, keyed=True)
 async def create_agent(visit: Visit, body: AgentSpec) -> AgentInfo:
+    """Check a definition, and save it as version 1."""
     return await visit.desk.create_agent(body)
 
 
 @routes.get("/{name}", scope="read")
 async def read_agent(visit: Visit, name: str, version: AgentVersion = None) -> AgentInfo:
+    """Its definition, by default the latest version's."""
     return await visit.team.agents.describe(name, version)
 
 

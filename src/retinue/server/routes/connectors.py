@@ -42,6 +42,7 @@ async def list_connectors(visit: Visit) -> Page[ConnectorInfo]:
 
 @routes.get("/{name}/repositories", scope="run")
 async def list_repositories(visit: Visit, name: str, cursor: PageCursor = None) -> Page[Repository]:
+    """Those that the connector's credentials reach, in the service's own pages."""
     async with await _picker(visit, name) as picker:
         return await picker.repositories(int(cursor or 1))
 

@@ -35,6 +35,7 @@ async def finish_mcp_login(visit: Visit, name: str, issuer: str) -> Response:
 
 @routes.delete("/login", scope="admin", status=204)
 async def end_mcp_login(visit: Visit, name: str) -> None:
+    """Sign the server out of it, for every user."""
     await mcp_logins.end(visit.team, name)
 
 

@@ -49,6 +49,7 @@ async def list_mcp_servers(visit: Visit) -> Page[ToolsetInfo]:
 
 @routes.get("/api/skills", scope="read")
 async def list_skills(visit: Visit) -> Page[SkillInfo]:
+    """The operator's, each with its description."""
     return Page(offers.skills(visit.team), None)
 
 

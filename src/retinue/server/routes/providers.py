@@ -21,6 +21,7 @@ class ProviderToTry(Shape):
 
 @routes.get("/provider-presets", scope="admin")
 async def list_provider_presets(visit: Visit) -> Page[ProviderPreset]:
+    """The known providers, each with its address and default model, and whether it needs a key."""
     presets = [
         ProviderPreset(name=p.name, title=p.title, type=p.type, api_base=p.address, model=p.model, needs_key=p.hosted)
         for p in PRESETS.values()
@@ -36,6 +37,7 @@ async def check_provider(visit: Visit, body: ProviderToTry) -> ProviderTrial:
 
 @routes.get("/local-models", scope="admin")
 async def list_local_models(visit: Visit) -> Page[LocalModelInfo]:
+    """Those that the server offers to download, and how far each is."""
     return Page(await visit.team.local_models.all(), None)
 
 

@@ -69,6 +69,7 @@ async def list_sessions(
 
 @routes.get("/{session_id}", scope="read")
 async def read_session(visit: Visit, session_id: str) -> SessionInfo:
+    """Its title, agent, status and usage."""
     return await (await visit.desk.session(session_id, to_read=True)).info()
 
 
@@ -88,6 +89,7 @@ async def delete_session(visit: Visit, session_id: str) -> None:
 
 @routes.get("/{session_id}/settings", scope="read")
 async def read_session_settings(visit: Visit, session_id: str) -> SessionSettings:
+    """What its next task will run with. Each secret reads `***`."""
     return await (await visit.desk.session(session_id, to_read=True)).settings()
 
 
@@ -120,6 +122,7 @@ async def clear_session(visit: Visit, session_id: str) -> SessionInfo:
 
 @routes.get("/{session_id}/shares", scope="read")
 async def read_shares(visit: Visit, session_id: str) -> Shares:
+    """The users who may read it and branch from it. `*` is everyone."""
     return Shares(users=await (await visit.desk.session(session_id)).shared_with())
 
 

@@ -234,7 +234,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Read Session */
+        /**
+         * Read Session
+         * @description Its title, agent, status and usage.
+         */
         get: operations["readSession"];
         put?: never;
         post?: never;
@@ -259,7 +262,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Read Session Settings */
+        /**
+         * Read Session Settings
+         * @description What its next task will run with. Each secret reads `***`.
+         */
         get: operations["readSessionSettings"];
         put?: never;
         post?: never;
@@ -356,7 +362,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Read Shares */
+        /**
+         * Read Shares
+         * @description The users who may read it and branch from it. `*` is everyone.
+         */
         get: operations["readShares"];
         /**
          * Share Session
@@ -463,7 +472,10 @@ export interface paths {
          */
         get: operations["listAgents"];
         put?: never;
-        /** Create Agent */
+        /**
+         * Create Agent
+         * @description Check a definition, and save it as version 1.
+         */
         post: operations["createAgent"];
         delete?: never;
         options?: never;
@@ -478,7 +490,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Read Agent */
+        /**
+         * Read Agent
+         * @description Its definition, by default the latest version's.
+         */
         get: operations["readAgent"];
         /**
          * Update Agent
@@ -703,7 +718,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List Skills */
+        /**
+         * List Skills
+         * @description The operator's, each with its description.
+         */
         get: operations["listSkills"];
         put?: never;
         post?: never;
@@ -948,7 +966,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List Repositories */
+        /**
+         * List Repositories
+         * @description Those that the connector's credentials reach, in the service's own pages.
+         */
         get: operations["listRepositories"];
         put?: never;
         post?: never;
@@ -1052,6 +1073,8 @@ export interface paths {
         /**
          * Follow Link
          * @description A sign-in link. It works once. If it doesn't, a browser is sent to the web UI, which says so.
+         *
+         *     A chat app that fetches it for a preview gets 403, and doesn't use it up.
          */
         get: operations["followLink"];
         put?: never;
@@ -1089,7 +1112,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Read Identity */
+        /**
+         * Read Identity
+         * @description The caller's user, the scopes of this token or cookie, and the dollars spent this month.
+         */
         get: operations["readIdentity"];
         put?: never;
         post?: never;
@@ -1197,7 +1223,10 @@ export interface paths {
          */
         put: operations["storeCredentials"];
         post?: never;
-        /** Delete Credentials */
+        /**
+         * Delete Credentials
+         * @description The caller's tasks go back to the operator's.
+         */
         delete: operations["deleteCredentials"];
         options?: never;
         head?: never;
@@ -1211,10 +1240,16 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List Users */
+        /**
+         * List Users
+         * @description By name, disabled ones included.
+         */
         get: operations["listUsers"];
         put?: never;
-        /** Create User */
+        /**
+         * Create User
+         * @description Without a `password`, they need a sign-in link or a token.
+         */
         post: operations["createUser"];
         delete?: never;
         options?: never;
@@ -1229,7 +1264,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Read User */
+        /**
+         * Read User
+         * @description Their role, granted tools and monthly cap.
+         */
         get: operations["readUser"];
         put?: never;
         post?: never;
@@ -1270,7 +1308,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Read Settings */
+        /**
+         * Read Settings
+         * @description What admins have saved here, as against the operator's files. Each secret reads `***`.
+         */
         get: operations["readSettings"];
         put?: never;
         post?: never;
@@ -1291,7 +1332,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List Provider Presets */
+        /**
+         * List Provider Presets
+         * @description The known providers, each with its address and default model, and whether it needs a key.
+         */
         get: operations["listProviderPresets"];
         put?: never;
         post?: never;
@@ -1328,7 +1372,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List Local Models */
+        /**
+         * List Local Models
+         * @description Those that the server offers to download, and how far each is.
+         */
         get: operations["listLocalModels"];
         put?: never;
         post?: never;
@@ -1372,7 +1419,10 @@ export interface paths {
          * @description Where to send the browser. It must come back signed in as the caller is now.
          */
         post: operations["beginMcpLogin"];
-        /** End Mcp Login */
+        /**
+         * End Mcp Login
+         * @description Sign the server out of it, for every user.
+         */
         delete: operations["endMcpLogin"];
         options?: never;
         head?: never;
@@ -1466,7 +1516,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Read Dispatch Overview */
+        /**
+         * Read Dispatch Overview
+         * @description Counts of what is firing, open and online, who is on call, and the webhook's address.
+         */
         get: operations["readDispatchOverview"];
         put?: never;
         post?: never;
@@ -1529,7 +1582,10 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Show Typing */
+        /**
+         * Show Typing
+         * @description Tell the chat that the caller is typing, or has stopped.
+         */
         post: operations["showTyping"];
         delete?: never;
         options?: never;
@@ -1568,10 +1624,16 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Read Alert */
+        /**
+         * Read Alert
+         * @description Its labels and status, and the investigation and incident that it belongs to.
+         */
         get: operations["readAlert"];
         put?: never;
-        /** Act On Alert */
+        /**
+         * Act On Alert
+         * @description Acknowledge, silence, unsilence, resolve or reopen it.
+         */
         post: operations["actOnAlert"];
         /**
          * Delete Alert
@@ -1610,7 +1672,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Read Investigation */
+        /**
+         * Read Investigation
+         * @description With up to 200 of its alerts.
+         */
         get: operations["readInvestigation"];
         put?: never;
         /**
@@ -1633,7 +1698,10 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Promote Investigation */
+        /**
+         * Promote Investigation
+         * @description Make it an active incident. 409 if it belongs to one, or none of its alerts is firing.
+         */
         post: operations["promoteInvestigation"];
         delete?: never;
         options?: never;
@@ -1654,7 +1722,10 @@ export interface paths {
          */
         get: operations["listIncidents"];
         put?: never;
-        /** Declare Incident */
+        /**
+         * Declare Incident
+         * @description One that comes from no alert.
+         */
         post: operations["declareIncident"];
         delete?: never;
         options?: never;
@@ -1669,11 +1740,17 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Read Incident */
+        /**
+         * Read Incident
+         * @description With its alerts, investigations, tasks and timeline, and the statuses that it can move to.
+         */
         get: operations["readIncident"];
         put?: never;
         post?: never;
-        /** Delete Incident */
+        /**
+         * Delete Incident
+         * @description Its own investigations and tasks go too. Its alerts stay.
+         */
         delete: operations["deleteIncident"];
         options?: never;
         head?: never;
@@ -1737,7 +1814,10 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Publish Status Update */
+        /**
+         * Publish Status Update
+         * @description Tell those affected where it stands. The answer is its entry in the timeline.
+         */
         post: operations["publishStatusUpdate"];
         delete?: never;
         options?: never;
@@ -1754,7 +1834,10 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Add Timeline Note */
+        /**
+         * Add Timeline Note
+         * @description A note in the caller's name.
+         */
         post: operations["addTimelineNote"];
         delete?: never;
         options?: never;
@@ -1771,7 +1854,10 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Escalate Incident */
+        /**
+         * Escalate Incident
+         * @description Notify those that it escalates to. 409 without `dispatch.escalate_to` and `dispatch.notify`.
+         */
         post: operations["escalateIncident"];
         delete?: never;
         options?: never;
@@ -1808,7 +1894,10 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Create Incident Task */
+        /**
+         * Create Incident Task
+         * @description A piece of work for one of the incident's agents.
+         */
         post: operations["createIncidentTask"];
         delete?: never;
         options?: never;
@@ -1826,7 +1915,10 @@ export interface paths {
         get?: never;
         put?: never;
         post?: never;
-        /** Cancel Incident Task */
+        /**
+         * Cancel Incident Task
+         * @description Call it off. It stays in the incident's list.
+         */
         delete: operations["cancelIncidentTask"];
         options?: never;
         head?: never;
@@ -1846,7 +1938,10 @@ export interface paths {
          */
         get: operations["listDispatchAgents"];
         put?: never;
-        /** Create Agent Token */
+        /**
+         * Create Agent Token
+         * @description Enrol an agent that runs elsewhere. The answer shows its token this once.
+         */
         post: operations["createAgentToken"];
         delete?: never;
         options?: never;
@@ -1885,10 +1980,16 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List Webhook Tokens */
+        /**
+         * List Webhook Tokens
+         * @description Oldest first. The tokens themselves are never shown.
+         */
         get: operations["listWebhookTokens"];
         put?: never;
-        /** Create Webhook Token */
+        /**
+         * Create Webhook Token
+         * @description For a sender of alerts. The answer has the webhook's address, and shows the token this once.
+         */
         post: operations["createWebhookToken"];
         delete?: never;
         options?: never;
@@ -1906,7 +2007,10 @@ export interface paths {
         get?: never;
         put?: never;
         post?: never;
-        /** Revoke Webhook Token */
+        /**
+         * Revoke Webhook Token
+         * @description Alerts that are sent with it are refused from now on.
+         */
         delete: operations["revokeWebhookToken"];
         options?: never;
         head?: never;
@@ -1920,10 +2024,16 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List Knowledge */
+        /**
+         * List Knowledge
+         * @description Notes with every word of `search`, newest first, or if there are none, those with the most.
+         */
         get: operations["listKnowledge"];
         put?: never;
-        /** Create Knowledge */
+        /**
+         * Create Knowledge
+         * @description A note for people and agents, with the caller as its author.
+         */
         post: operations["createKnowledge"];
         delete?: never;
         options?: never;
@@ -1938,12 +2048,21 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Read Knowledge */
+        /**
+         * Read Knowledge
+         * @description A note, whoever wrote it.
+         */
         get: operations["readKnowledge"];
-        /** Replace Knowledge */
+        /**
+         * Replace Knowledge
+         * @description The whole note. The caller becomes its author.
+         */
         put: operations["replaceKnowledge"];
         post?: never;
-        /** Delete Knowledge */
+        /**
+         * Delete Knowledge
+         * @description For good, whoever wrote it.
+         */
         delete: operations["deleteKnowledge"];
         options?: never;
         head?: never;
@@ -1957,7 +2076,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List Memories */
+        /**
+         * List Memories
+         * @description What agents have chosen to remember. It is searched as notes are.
+         */
         get: operations["listMemories"];
         put?: never;
         post?: never;
@@ -1977,7 +2099,10 @@ export interface paths {
         get?: never;
         put?: never;
         post?: never;
-        /** Delete Memory */
+        /**
+         * Delete Memory
+         * @description For good, whichever agent's it is.
+         */
         delete: operations["deleteMemory"];
         options?: never;
         head?: never;

@@ -24,6 +24,7 @@ async def list_dispatch_agents(visit: Visit) -> Page[DispatchAgent]:
 
 @routes.post("/agents", scope="admin", status=201)
 async def create_agent_token(visit: Visit, body: tokens.NewAgentToken) -> IssuedAgentToken:
+    """Enrol an agent that runs elsewhere. The answer shows its token this once."""
     agent, token = await ledger_of(visit).write(tokens.enrol, body)
     return IssuedAgentToken(**views.agent_fields(agent, Counter()), token=token)
 
@@ -43,11 +44,13 @@ async def revoke_agent_token(visit: Visit, agent_id: str) -> None:
 
 @routes.get("/webhook-tokens", scope="admin")
 async def list_webhook_tokens(visit: Visit) -> Page[WebhookTokenInfo]:
+    """Oldest first. The tokens themselves are never shown."""
     return Page(await ledger_of(visit).read(views.webhook_tokens), None)
 
 
 @routes.post("/webhook-tokens", scope="admin", status=201)
 async def create_webhook_token(visit: Visit, body: NewWebhookToken) -> IssuedWebhookToken:
+    """For a sender of alerts. The answer has the webhook's address, and shows the token this once."""
     made, token = await ledger_of(visit).write(tokens.issue_for_webhook, body.name)
     url = views.webhook_url(visit.team.settings.server.base_url)
     return IssuedWebhookToken(id=made.id, name=made.name, created_at=made.created_at, token=token, url=url)
@@ -55,4 +58,5 @@ async def create_webhook_token(visit: Visit, body: NewWebhookToken) -> IssuedWeb
 
 @routes.delete("/webhook-tokens/{token_id}", scope="admin", status=204)
 async def revoke_webhook_token(visit: Visit, token_id: str) -> None:
+    """Alerts that are sent with it are refused from now on."""
     await ledger_of(visit).write(tokens.revoke_for_webhook, token_id)

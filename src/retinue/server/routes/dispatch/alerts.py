@@ -65,11 +65,13 @@ async def send_test_alert(visit: Visit, body: TrialAlert) -> Alert:
 
 @routes.get("/alerts/{number}", scope="read")
 async def read_alert(visit: Visit, number: Number) -> Alert:
+    """Its labels and status, and the investigation and incident that it belongs to."""
     return await ledger_of(visit).read(View.need, Alert, number)
 
 
 @routes.post("/alerts/{number}", scope="run", keyed=True)
 async def act_on_alert(visit: Visit, number: Number, body: AlertDeed) -> Alert:
+    """Acknowledge, silence, unsilence, resolve or reopen it."""
     return await write_once(visit, operating.on_alert, actor_of(visit), number, body.action)
 
 
@@ -94,6 +96,7 @@ async def list_investigations(
 
 @routes.get("/investigations/{investigation_id}", scope="read")
 async def read_investigation(visit: Visit, investigation_id: str) -> views.InvestigationDetail:
+    """With up to 200 of its alerts."""
     return await ledger_of(visit).read(views.investigation, investigation_id)
 
 
@@ -106,5 +109,6 @@ async def act_on_investigation(visit: Visit, investigation_id: str, body: Invest
 
 @routes.post("/investigations/{investigation_id}/incident", scope="run", status=201, keyed=True)
 async def promote_investigation(visit: Visit, investigation_id: str, body: Promotion) -> Incident:
+    """Make it an active incident. 409 if it belongs to one, or none of its alerts is firing."""
     about = body.title, body.severity, body.priority
     return await write_once(visit, operating.promote, actor_of(visit), investigation_id, *about)

@@ -91,11 +91,13 @@ async def list_incidents(
 
 @routes.post("/incidents", scope="run", status=201, keyed=True)
 async def declare_incident(visit: Visit, body: NewIncident) -> Incident:
+    """One that comes from no alert."""
     return await write_once(visit, operating.declare, actor_of(visit), body.model_dump())
 
 
 @routes.get("/incidents/{number}", scope="read")
 async def read_incident(visit: Visit, number: Number) -> views.IncidentDetail:
+    """With its alerts, investigations, tasks and timeline, and the statuses that it can move to."""
     return await ledger_of(visit).read(views.incident, number)
 
 
@@ -108,6 +110,7 @@ async def change_incident(visit: Visit, number: Number, body: IncidentChanges) -
 
 @routes.delete("/incidents/{number}", scope="admin", status=204)
 async def delete_incident(visit: Visit, number: Number) -> None:
+    """Its own investigations and tasks go too. Its alerts stay."""
     actor = actor_of(visit)
     await ledger_of(visit).write(lambda change: incidents.delete(change, change.need(Incident, number), actor))
 
@@ -137,17 +140,20 @@ async def end_role(visit: Visit, number: Number, role: r.RoleType) -> Incident:
 
 @routes.post("/incidents/{number}/updates", scope="run", status=201, keyed=True)
 async def publish_status_update(visit: Visit, number: Number, body: NewStatusUpdate) -> TimelineEntry:
+    """Tell those affected where it stands. The answer is its entry in the timeline."""
     update = body.message, body.status_level, body.internal
     return await write_once(visit, operating.publish, actor_of(visit), number, *update)
 
 
 @routes.post("/incidents/{number}/timeline", scope="run", status=201, keyed=True)
 async def add_timeline_note(visit: Visit, number: Number, body: TimelineNote) -> TimelineEntry:
+    """A note in the caller's name."""
     return await write_once(visit, operating.add_note, actor_of(visit), number, body.message)
 
 
 @routes.post("/incidents/{number}/escalate", scope="run", status=204, keyed=True)
 async def escalate_incident(visit: Visit, number: Number) -> None:
+    """Notify those that it escalates to. 409 without `dispatch.escalate_to` and `dispatch.notify`."""
     actor = actor_of(visit)
     await write_once(visit, lambda change: incidents.escalate(change, change.need(Incident, number), actor))
 
@@ -160,9 +166,11 @@ async def ask_for_summary(visit: Visit, number: Number) -> None:
 
 @routes.post("/incidents/{number}/tasks", scope="run", status=201, keyed=True)
 async def create_incident_task(visit: Visit, number: Number, body: NewIncidentTask) -> IncidentTask:
+    """A piece of work for one of the incident's agents."""
     return await write_once(visit, operating.add_task, actor_of(visit), number, body.model_dump())
 
 
 @routes.delete("/incidents/{number}/tasks/{task_id}", scope="run", status=204)
 async def cancel_incident_task(visit: Visit, number: Number, task_id: str) -> None:
+    """Call it off. It stays in the incident's list."""
     await ledger_of(visit).write(operating.cancel_task, actor_of(visit), number, task_id)

@@ -35,21 +35,25 @@ class NoteDraft(Shape):
 async def list_knowledge(
     visit: Visit, search: Search = "", kind: NoteKind | None = None, limit: Limit = 50, cursor: Cursor = None
 ) -> Page[KnowledgeNote]:
+    """Notes with every word of `search`, newest first, or if there are none, those with the most."""
     return await ledger_of(visit).read(views.found, KnowledgeNote, search, limit, cursor, given(kind=kind))
 
 
 @routes.post("/knowledge", scope="run", status=201, keyed=True)
 async def create_knowledge(visit: Visit, body: NoteDraft) -> KnowledgeNote:
+    """A note for people and agents, with the caller as its author."""
     return await write_once(visit, knowledge.write_note, actor_of(visit), Fields(body.model_dump(mode="json")))
 
 
 @routes.get("/knowledge/{note_id}", scope="read")
 async def read_knowledge(visit: Visit, note_id: str) -> KnowledgeNote:
+    """A note, whoever wrote it."""
     return await ledger_of(visit).read(View.need, KnowledgeNote, note_id)
 
 
 @routes.put("/knowledge/{note_id}", scope="run")
 async def replace_knowledge(visit: Visit, note_id: str, body: NoteDraft) -> KnowledgeNote:
+    """The whole note. The caller becomes its author."""
     actor, fields = actor_of(visit), Fields(body.model_dump(mode="json"))
 
     def replace(change: Change) -> KnowledgeNote:
@@ -60,6 +64,7 @@ async def replace_knowledge(visit: Visit, note_id: str, body: NoteDraft) -> Know
 
 @routes.delete("/knowledge/{note_id}", scope="run", status=204)
 async def delete_knowledge(visit: Visit, note_id: str) -> None:
+    """For good, whoever wrote it."""
     await ledger_of(visit).write(lambda change: change.remove(change.need(KnowledgeNote, note_id)))
 
 
@@ -67,11 +72,13 @@ async def delete_knowledge(visit: Visit, note_id: str) -> None:
 async def list_memories(
     visit: Visit, search: Search = "", limit: Limit = 50, cursor: Cursor = None
 ) -> Page[AgentMemory]:
+    """What agents have chosen to remember. It is searched as notes are."""
     return await ledger_of(visit).read(views.found, AgentMemory, search, limit, cursor, {})
 
 
 @routes.delete("/memories/{memory_id}", scope="run", status=204)
 async def delete_memory(visit: Visit, memory_id: str) -> None:
+    """For good, whichever agent's it is."""
     await ledger_of(visit).write(lambda change: change.remove(change.need(AgentMemory, memory_id)))
 
 

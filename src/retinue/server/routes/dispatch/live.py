@@ -40,6 +40,7 @@ class TypingState(Shape):
 
 @routes.get("/overview", scope="read")
 async def read_dispatch_overview(visit: Visit) -> DispatchOverview:
+    """Counts of what is firing, open and online, who is on call, and the webhook's address."""
     return await ledger_of(visit).read(views.overview, visit.team.settings.server.base_url)
 
 
@@ -86,4 +87,5 @@ async def post_to_chat(visit: Visit, thread: str, body: NewChatPost) -> ChatPost
 
 @routes.post("/chats/{thread}/typing", scope="run", status=204)
 async def show_typing(visit: Visit, thread: str, body: TypingState) -> None:
+    """Tell the chat that the caller is typing, or has stopped."""
     await ledger_of(visit).write(operating.show_typing, actor_of(visit), thread, body.active)
