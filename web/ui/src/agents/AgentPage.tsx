@@ -60,13 +60,13 @@ export function NewAgent() {
 }
 
 export function AgentPage({ name, tab }: { name: string; tab: string | undefined }) {
-  const { user, can } = useMe();
+  const { can, canChange } = useMe();
   const [isDeleting, setDeleting] = useState(false);
   const [, navigate] = useLocation();
   const queryKey = ["agents", "one", name];
   const agent = useQuery({ queryKey, queryFn: () => api.readAgent({ name }), refetchOnWindowFocus: false, gcTime: 0 });
   const info = agent.data;
-  const mayChange = Boolean(info && !info.read_only && can("agents") && (can("admin") || info.owner === user.name));
+  const mayChange = info !== undefined && canChange(info);
   const [edited, setEdited] = useUnsaved(`${name} ${info?.version}`);
   const [discards, setDiscards] = useState(0);
   const here = `/agents/${encodeURIComponent(name)}`;

@@ -6,15 +6,16 @@ import { api } from "../app/client";
 import { useMe } from "../app/queries";
 import { Button, IconButton } from "../kit/buttons";
 import { Confirm, Dialog } from "../kit/Dialog";
-import { fromNow, moment, words } from "../kit/format";
+import { fromNow, joined, moment, words } from "../kit/format";
 import { Form, LinesField, TextField } from "../kit/forms";
 import { Item, Page, Section } from "../kit/Page";
+import { SearchBox } from "../kit/SearchBox";
 import { Badge, Empty, Loaded } from "../kit/states";
 import { Arguments } from "../kit/text";
 import { useSettled } from "../kit/useSettled";
 import { Outside } from "../markdown/Markdown";
 import { useLive, useLivePages, useOverview } from "./live";
-import { Filter, joined, Labels, PagedList, SearchBox, State } from "./parts";
+import { Filter, Labels, PagedList, State } from "./parts";
 
 type Alert = Schemas["Alert"];
 

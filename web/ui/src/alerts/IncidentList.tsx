@@ -6,12 +6,12 @@ import { api } from "../app/client";
 import { useMe } from "../app/queries";
 import { Button } from "../kit/buttons";
 import { Dialog } from "../kit/Dialog";
-import { fromNow } from "../kit/format";
+import { fromNow, joined } from "../kit/format";
 import { Form, options, Select, TextArea, TextField } from "../kit/forms";
 import { Item } from "../kit/Page";
 import { Empty } from "../kit/states";
 import { useLivePages, useOverview } from "./live";
-import { Filter, joined, PagedList, SEVERITIES, type Severity, State, worded } from "./parts";
+import { Filter, PagedList, SEVERITIES, type Severity, State, worded } from "./parts";
 
 export function IncidentList() {
   const [status, setStatus] = useState("open");

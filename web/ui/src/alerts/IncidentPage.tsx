@@ -6,7 +6,7 @@ import { api } from "../app/client";
 import { useMe } from "../app/queries";
 import { Button } from "../kit/buttons";
 import { Confirm, Dialog } from "../kit/Dialog";
-import { fromNow } from "../kit/format";
+import { fromNow, joined } from "../kit/format";
 import { Form, TextField } from "../kit/forms";
 import { Menu } from "../kit/Menu";
 import { Page, Section, Tabs } from "../kit/Page";
@@ -19,7 +19,7 @@ import { Documents, Timeline } from "./IncidentRecord";
 import { Roles, Tasks } from "./IncidentWork";
 import { InvestigationItem } from "./InvestigationPages";
 import { useLive } from "./live";
-import { joined, State } from "./parts";
+import { State } from "./parts";
 import { Thread } from "./Thread";
 
 type Detail = Schemas["IncidentDetail"];

@@ -6,12 +6,12 @@ import { useState } from "react";
 import { api } from "../app/client";
 import { useMe } from "../app/queries";
 import { IconButton } from "../kit/buttons";
-import { moment, words } from "../kit/format";
+import { joined, moment, words } from "../kit/format";
 import { Checkbox, Form, Select, TextArea } from "../kit/forms";
 import { Section } from "../kit/Page";
 import { Badge, Notice } from "../kit/states";
 import { Markdown } from "../markdown/Markdown";
-import { joined, State, worded } from "./parts";
+import { State, worded } from "./parts";
 
 type Props = { detail: Schemas["IncidentDetail"] };
 const LEVELS = ["investigating", "identified", "mitigated", "monitoring", "resolved"] as const;

@@ -7,12 +7,12 @@ import { api } from "../app/client";
 import { useMe } from "../app/queries";
 import { Button, IconButton } from "../kit/buttons";
 import { Dialog } from "../kit/Dialog";
-import { words } from "../kit/format";
+import { joined, words } from "../kit/format";
 import { Form, Select, TextArea, TextField } from "../kit/forms";
 import { Item, Section } from "../kit/Page";
 import { Arguments } from "../kit/text";
 import { useDispatchAgents } from "./live";
-import { joined, State, worded } from "./parts";
+import { State, worded } from "./parts";
 
 const ROLES = ["incident_commander", "communications_lead", "responder"] as const;
 type Role = (typeof ROLES)[number];

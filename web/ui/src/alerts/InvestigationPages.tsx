@@ -7,14 +7,14 @@ import { useApprovals, useMe } from "../app/queries";
 import { Approval } from "../approvals/Approval";
 import { Button } from "../kit/buttons";
 import { Dialog } from "../kit/Dialog";
-import { fromNow, plural, words } from "../kit/format";
+import { fromNow, joined, plural, words } from "../kit/format";
 import { Form, Select, TextField } from "../kit/forms";
 import { Item, Page, Section } from "../kit/Page";
 import { Badge, Empty, Loaded } from "../kit/states";
 import { Markdown } from "../markdown/Markdown";
 import { AlertItem } from "./AlertPages";
 import { useDispatchAgents, useLive, useLivePages } from "./live";
-import { Filter, joined, PagedList, State } from "./parts";
+import { Filter, PagedList, State } from "./parts";
 import { Thread } from "./Thread";
 
 type Investigation = Schemas["Investigation"];

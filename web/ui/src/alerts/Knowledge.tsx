@@ -6,14 +6,15 @@ import { useMe } from "../app/queries";
 import { Button, IconButton } from "../kit/buttons";
 import { Confirm, Dialog } from "../kit/Dialog";
 import { Fold } from "../kit/Fold";
-import { fromNow, words } from "../kit/format";
+import { fromNow, joined, words } from "../kit/format";
 import { Form, LinesField, Select, TextArea, TextField } from "../kit/forms";
 import { Item, Section } from "../kit/Page";
+import { SearchBox } from "../kit/SearchBox";
 import { Badge, Empty } from "../kit/states";
 import { useSettled } from "../kit/useSettled";
 import { Markdown } from "../markdown/Markdown";
 import { useLivePages } from "./live";
-import { joined, PagedList, SearchBox, type Selector, SelectorFields, State, worded } from "./parts";
+import { PagedList, type Selector, SelectorFields, State, worded } from "./parts";
 
 type Note = Schemas["KnowledgeNote"];
 

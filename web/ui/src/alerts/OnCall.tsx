@@ -5,13 +5,13 @@ import { api, root } from "../app/client";
 import { useMe } from "../app/queries";
 import { Button, IconButton } from "../kit/buttons";
 import { Confirm, Dialog } from "../kit/Dialog";
-import { fromNow } from "../kit/format";
+import { fromNow, joined } from "../kit/format";
 import { Checkbox, Form, Group, Select, TextField, toggled } from "../kit/forms";
 import { Item, Page, Section } from "../kit/Page";
 import { Empty, Loaded } from "../kit/states";
 import { Arguments, Secret, Verbatim } from "../kit/text";
 import { useDispatchAgents, useOverview } from "./live";
-import { joined, type Selector, SelectorFields, State, worded } from "./parts";
+import { type Selector, SelectorFields, State, worded } from "./parts";
 import { Thread } from "./Thread";
 import { WebhookTokens } from "./WebhookTokens";
 

@@ -1,9 +1,9 @@
 /** One stream says what has changed in dispatch, and who is writing. */
 
 import type { DispatchNews, Schemas } from "@retinue/client";
-import { keepPreviousData, useInfiniteQuery, useQuery } from "@tanstack/react-query";
+import { useInfiniteQuery, useQuery } from "@tanstack/react-query";
 import { api, client } from "../app/client";
-import { noticeSignOut, queries } from "../app/queries";
+import { inPages, noticeSignOut, queries, type ReadPage } from "../app/queries";
 import { signal } from "../kit/signal";
 import { useWhileVisible } from "../kit/useWhileVisible";
 
@@ -77,18 +77,11 @@ export function useLive<T>(kinds: Kind[], key: unknown[], read: () => Promise<T>
   return useQuery({ queryKey: ["dispatch", kinds, ...key], queryFn: read });
 }
 
-export function useLivePages<T>(
-  kind: Kind,
-  key: unknown[],
-  read: (cursor: string | null) => Promise<{ items: T[]; next: string | null }>,
-) {
+export function useLivePages<T>(kind: Kind, key: unknown[], read: ReadPage<T>) {
   return useInfiniteQuery({
     queryKey: ["dispatch", [kind], ...key],
-    queryFn: ({ pageParam }) => read(pageParam),
-    initialPageParam: null as string | null,
-    getNextPageParam: (page) => page.next,
+    ...inPages(read),
     select: ({ pages }) => pages.flatMap((page) => page.items),
-    placeholderData: keepPreviousData,
   });
 }
 

@@ -1,7 +1,7 @@
 /** What the pages of dispatch share. */
 
 import type { Schemas } from "@retinue/client";
-import { Plus, Search, Trash2 } from "lucide-react";
+import { Plus, Trash2 } from "lucide-react";
 import type { ReactNode } from "react";
 import { Button, IconButton } from "../kit/buttons";
 import { words } from "../kit/format";
@@ -37,8 +37,6 @@ export const worded = (values: readonly string[]) =>
     </option>
   ));
 
-export const joined = (...parts: unknown[]) => parts.filter(Boolean).join(" · ");
-
 export function Labels({ labels }: { labels: Record<string, string> }) {
   return (
     <ul className="row labels" aria-label="Labels">
@@ -48,22 +46,6 @@ export function Labels({ labels }: { labels: Record<string, string> }) {
         </li>
       ))}
     </ul>
-  );
-}
-
-export function SearchBox({ label, value, onChange }: { label: string; value: string; onChange(text: string): void }) {
-  return (
-    <label className="search grow">
-      <Search />
-      <input
-        type="search"
-        aria-label={label}
-        placeholder={label}
-        maxLength={1000}
-        value={value}
-        onChange={({ target }) => onChange(target.value)}
-      />
-    </label>
   );
 }
 

@@ -1,7 +1,7 @@
 /** What several views read. */
 
 import { all, type Schemas } from "@retinue/client";
-import { MutationCache, QueryCache, QueryClient, useQuery } from "@tanstack/react-query";
+import { keepPreviousData, MutationCache, QueryCache, QueryClient, useQuery } from "@tanstack/react-query";
 import { createContext, use } from "react";
 import { api, hasStatus } from "./client";
 
@@ -23,12 +23,25 @@ export async function refresh(...names: string[]): Promise<void> {
   await Promise.all(names.map((name) => queries.invalidateQueries({ queryKey: [name] })));
 }
 
+export type ReadPage<T> = (cursor: string | null) => Promise<{ items: T[]; next: string | null }>;
+
+/** The options of `useInfiniteQuery` for one of the server's lists. */
+export const inPages = <T>(read: ReadPage<T>) => ({
+  queryFn: ({ pageParam }: { pageParam: string | null }) => read(pageParam),
+  initialPageParam: null as string | null,
+  getNextPageParam: (page: { next: string | null }) => page.next,
+  placeholderData: keepPreviousData,
+});
+
 export const Me = createContext<Schemas["Identity"] | null>(null);
 
 export function useMe() {
   const me = use(Me);
   if (!me) throw new Error("This view needs a signed-in user.");
-  return { ...me, can: (scope: (typeof me.scopes)[number]) => me.scopes.includes(scope) };
+  const can = (scope: (typeof me.scopes)[number]) => me.scopes.includes(scope);
+  const canChange = (agent: Schemas["AgentInfo"]) =>
+    !agent.read_only && can("agents") && (can("admin") || agent.owner === me.user.name);
+  return { ...me, can, canChange };
 }
 
 const SLOW = { staleTime: 60_000 }; // these ask other services

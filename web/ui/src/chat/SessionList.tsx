@@ -1,10 +1,12 @@
 import type { Schemas } from "@retinue/client";
-import { keepPreviousData, useInfiniteQuery } from "@tanstack/react-query";
-import { CircleAlert, CirclePause, Hand, Search, Users } from "lucide-react";
+import { useInfiniteQuery } from "@tanstack/react-query";
+import { CircleAlert, CirclePause, Hand, Users } from "lucide-react";
 import { useState } from "react";
 import { Link, useLocation } from "wouter";
 import { api } from "../app/client";
+import { inPages } from "../app/queries";
 import { Button, IconButton } from "../kit/buttons";
+import { SearchBox } from "../kit/SearchBox";
 import { Loaded, Spinner } from "../kit/states";
 import { useSettled } from "../kit/useSettled";
 
@@ -25,28 +27,20 @@ export function SessionList({ onLeave }: { onLeave?: (() => void) | undefined })
   const q = useSettled(typed.trim());
   const list = useInfiniteQuery({
     queryKey: ["sessions", q, shared],
-    queryFn: ({ pageParam }) => api.listSessions({ q, shared, limit: 30, cursor: pageParam }),
-    initialPageParam: null as string | null,
-    getNextPageParam: (page) => page.next,
+    ...inPages((cursor) => api.listSessions({ q, shared, limit: 30, cursor })),
     select: ({ pages }) => [...new Map(pages.flatMap((page) => page.items).map((each) => [each.id, each])).values()],
-    placeholderData: keepPreviousData,
     refetchInterval: q ? 15_000 : 3000,
   });
   const nothing = q ? "No chat has those words." : shared ? "Nobody has shared a chat with you." : "No chats yet.";
   return (
     <div className="sessions">
       <div className="row tight">
-        <label className="search grow">
-          <Search />
-          <input
-            type="search"
-            aria-label="Search chats"
-            placeholder={shared ? "Search shared chats" : "Search chats"}
-            maxLength={1000}
-            value={typed}
-            onChange={({ target }) => setTyped(target.value)}
-          />
-        </label>
+        <SearchBox
+          label="Search chats"
+          placeholder={shared ? "Search shared chats" : "Search chats"}
+          value={typed}
+          onChange={setTyped}
+        />
         <IconButton icon={Users} label="Shared with me" aria-pressed={shared} onClick={() => setShared(!shared)} />
       </div>
       <div className="scroller">

@@ -9,7 +9,7 @@ import { Button, CopyButton, IconButton } from "../kit/buttons";
 import { Confirm } from "../kit/Dialog";
 import { Fold } from "../kit/Fold";
 import { handsOnFocus } from "../kit/focus";
-import { duration, plural, spending, tokensOf } from "../kit/format";
+import { duration, joined, plural, spending, tokensOf } from "../kit/format";
 import { Form, TextArea } from "../kit/forms";
 import { Badge, Loaded, Loading, Notice } from "../kit/states";
 import { Markdown } from "../markdown/Markdown";
@@ -168,7 +168,7 @@ function Ending(props: {
         {isOwn && <IconButton icon={RotateCcw} label="Retry" onClick={retry} />}
         {can("run") && <IconButton icon={GitBranch} label="Branch from here" onClick={branch} />}
         <span className="hint" title={`${end.usage.input_tokens} in, ${end.usage.output_tokens} out`}>
-          {facts.filter(Boolean).join(" · ")}
+          {joined(...facts)}
         </span>
       </div>
     </>

@@ -11,6 +11,7 @@ export const dollars = (amount: number) => `$${amount.toFixed(amount > 0 && amou
 export const moment = (time: string) => exact.format(new Date(time));
 export const tokensOf = (usage: Schemas["Usage"]) => usage.input_tokens + usage.output_tokens;
 export const json = (value: unknown) => JSON.stringify(value, null, 2);
+export const joined = (...parts: unknown[]) => parts.filter(Boolean).join(" · ");
 export const words = (name: string) => name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
 
 export function spending(usage: Schemas["Usage"]): string {

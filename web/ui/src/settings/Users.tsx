@@ -6,7 +6,7 @@ import { api } from "../app/client";
 import { refresh } from "../app/queries";
 import { Button, IconButton } from "../kit/buttons";
 import { Dialog } from "../kit/Dialog";
-import { dollars, words } from "../kit/format";
+import { dollars, joined, words } from "../kit/format";
 import { Checkbox, Form, LinesField, NumberField, Select, TextField } from "../kit/forms";
 import { Item, Section } from "../kit/Page";
 import { Badge, Loaded } from "../kit/states";
@@ -37,13 +37,11 @@ export function Users() {
               <Item
                 key={user.name}
                 title={user.name}
-                about={[
+                about={joined(
                   words(user.role),
                   user.monthly_cap !== null && `${dollars(user.monthly_cap)} a month`,
                   user.tools.join(", "),
-                ]
-                  .filter(Boolean)
-                  .join(" · ")}
+                )}
               >
                 {user.disabled ? (
                   <Badge tone="bad">Disabled</Badge>

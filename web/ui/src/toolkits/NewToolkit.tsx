@@ -13,14 +13,14 @@ import { type Entry, isOffered, NameField, shortName, ToolkitFields } from "./To
 const TITLES: Record<string, string> = { mcp: "Remote MCP server", openapi: "OpenAPI description" };
 
 export function NewToolkit({ type }: { type: string }) {
-  const { user, can } = useMe();
+  const { canChange } = useMe();
   const [entry, setEntry] = useState<Entry>({ type });
   const [name, setName] = useState(type);
   const [agent, setAgent] = useState("");
   const [, navigate] = useLocation();
   const kinds = useToolkits();
   const kind = kinds.data?.find((each) => each.type === type);
-  const own = (useAgents().data ?? []).filter((each) => !each.read_only && (can("admin") || each.owner === user.name));
+  const own = (useAgents().data ?? []).filter(canChange);
   const tools = (kind?.tools ?? []).filter((tool) => isOffered(entry, shortName(tool)));
 
   // A new agent is saved at once: on its way to another page, a secret would rest in the browser's history.
