@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from retinue.cli.literal import LiteralStream, exact_json, literal, one_line
+from retinue.cli.literal import LiteralStream, literal, one_line
+from retinue.core.jsontext import exact_json
 
 HOSTILE = st.text(alphabet="\x1b[]\\0;m\x07\r\n\x9b\u202e\ud800aé")
 

@@ -5,14 +5,14 @@ from pathlib import Path
 import msgspec
 
 from retinue.cli import exits
-from retinue.cli.literal import exact_json, one_line
+from retinue.cli.literal import one_line
 from retinue.cli.terminal import Terminal
 from retinue.compat.alita.agents import PREFIX
 from retinue.config.agent_files import read_agent_folder
 from retinue.config.sections import absolute
 from retinue.core.agent import Agent
 from retinue.core.errors import ConfigError, NotFound, UsageError
-from retinue.core.jsontext import JsonObject
+from retinue.core.jsontext import JsonObject, exact_json
 from retinue.runtime.engine import Engine
 
 

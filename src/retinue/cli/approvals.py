@@ -3,11 +3,10 @@
 import re
 from typing import TYPE_CHECKING
 
-from retinue.cli.literal import exact, exact_json
 from retinue.cli.terminal import Style, Terminal
 from retinue.core.errors import UsageError
 from retinue.core.events import ToolWaiting
-from retinue.core.jsontext import JsonObject, parse_arguments
+from retinue.core.jsontext import JsonObject, exact, exact_json, parse_arguments
 from retinue.core.records import Decision
 
 if TYPE_CHECKING:

@@ -1,6 +1,5 @@
 """Text from models and tools, made safe to print: nothing in it can command the terminal."""
 
-import json
 import re
 
 _CSI = r"\[[0-?]{0,64}[ -/]{0,4}"
@@ -35,13 +34,3 @@ class LiteralStream:
 def one_line(text: str, width: int) -> str:
     line = " ".join(literal(text[: 20 * width]).split())
     return line if len(line) <= width and len(text) <= 20 * width else line[: width - 3] + "..."
-
-
-def exact_json(value: object, indent: int | None = None) -> str:
-    """JSON that hides nothing: every invisible character is an escape. It parses back to `value`."""
-    return exact(json.dumps(value, indent=indent, ensure_ascii=False))
-
-
-def exact(text: str) -> str:
-    """Where `literal` drops a sequence, this shows it. For what a person is asked to agree to."""
-    return re.sub(r"[^\n\t -~]", lambda match: match[0] if match[0].isprintable() else json.dumps(match[0])[1:-1], text)

@@ -7,7 +7,7 @@ from contextlib import contextmanager, nullcontext, suppress
 
 from rich.text import Text
 
-from retinue.cli.literal import exact_json, literal, one_line
+from retinue.cli.literal import literal, one_line
 from retinue.cli.markdown.rows import ansi, wrapped
 from retinue.cli.markdown.stream import MarkdownStream
 from retinue.cli.start import Verbosity
@@ -17,6 +17,7 @@ from retinue.cli.typeahead import keys_held
 from retinue.cli.view import TaskView, describe, indent_of
 from retinue.core import events
 from retinue.core.ids import parent_of
+from retinue.core.jsontext import exact_json
 from retinue.core.usage import Usage
 
 _FRAME_SECONDS = 0.06

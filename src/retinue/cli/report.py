@@ -5,10 +5,9 @@ from typing import Any
 
 from retinue.cli import exits
 from retinue.cli.approvals import show_call
-from retinue.cli.literal import exact_json
 from retinue.cli.terminal import Terminal
 from retinue.core.events import ToolWaiting
-from retinue.core.jsontext import JsonObject
+from retinue.core.jsontext import JsonObject, exact_json
 from retinue.core.records import Result
 from retinue.core.usage import Usage
 

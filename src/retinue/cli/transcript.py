@@ -3,10 +3,11 @@
 import re
 from collections.abc import Callable, Iterable
 
-from retinue.cli.literal import exact_json, literal, one_line
+from retinue.cli.literal import literal, one_line
 from retinue.cli.terminal import Style, Terminal
 from retinue.cli.view import TaskView, describe, is_sub_agents_talk
 from retinue.core import events
+from retinue.core.jsontext import exact_json
 from retinue.core.records import SessionInfo
 
 

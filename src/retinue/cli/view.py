@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 
-from retinue.cli.literal import LiteralStream, exact_json, one_line
+from retinue.cli.literal import LiteralStream, one_line
 from retinue.cli.start import Verbosity
 from retinue.cli.terminal import Style, Terminal
 from retinue.core import events
 from retinue.core.content import Content, typed_text
 from retinue.core.ids import parent_of
+from retinue.core.jsontext import exact_json
 
 # A sub-agent's calls are shown. What it is told and what it says appear once, as its own call and result.
 _SUB_AGENT_TALK = (

@@ -7,14 +7,12 @@ from copy import deepcopy
 from threading import get_ident
 from typing import Any
 
-from pydantic_core import to_jsonable_python
-
 from retinue.core import limits
 from retinue.core.errors import ToolError
 from retinue.core.events import ToolWaiting
-from retinue.core.jsontext import JsonObject, check_arguments
+from retinue.core.jsontext import JsonObject
 from retinue.core.served import Claim
-from retinue.tools.base import ToolContext
+from retinue.tools.base import ToolContext, checked_changes
 
 
 class RemoteContext(ToolContext):
@@ -37,12 +35,7 @@ class RemoteContext(ToolContext):
         return deepcopy(self._state | self.changes)
 
     def update_state(self, changes: JsonObject) -> None:
-        try:
-            changes = check_arguments(to_jsonable_python(changes))
-            check_arguments(self._state | self.changes | changes)
-        except ValueError as error:
-            raise ToolError(f"The state can't take these changes: {error}.") from None
-        self.changes |= changes
+        self.changes |= checked_changes(self._state | self.changes, changes)
 
     def progress(self, text: str) -> None:
         if get_ident() != self._loop_thread:

@@ -1,6 +1,7 @@
 """JSON as Retinue stores it, sends it and accepts it from a model."""
 
 import json
+import re
 from typing import Any
 
 import msgspec
@@ -72,3 +73,13 @@ def check_arguments(value: object) -> JsonObject:
     if size > limits.ARGUMENT_CHARS:
         raise ValueError(f"the arguments are longer than the limit of {limits.ARGUMENT_CHARS:,} characters")
     return value
+
+
+def exact(text: str) -> str:
+    """For what a person is asked to agree to: each character that could hide or reorder text becomes its escape."""
+    return re.sub(r"[^\n\t -~]", lambda match: match[0] if match[0].isprintable() else json.dumps(match[0])[1:-1], text)
+
+
+def exact_json(value: object, indent: int | None = None) -> str:
+    """JSON that hides nothing: every invisible character is an escape. It parses back to `value`."""
+    return exact(json.dumps(value, indent=indent, ensure_ascii=False))

@@ -2,11 +2,11 @@
 
 from datetime import datetime
 
-from retinue.core.errors import Conflict
+from retinue.core.errors import Conflict, Forbidden
 from retinue.dispatch import errands, investigations, outbox
-from retinue.dispatch.records import UNFINISHED, Actor, Alert, AlertChange, ChatPost, Incident, Investigation
-from retinue.dispatch.refusals import require_status
-from retinue.dispatch.threads import investigation_of, log, note_action
+from retinue.dispatch.records import UNFINISHED, Actor, Alert, AlertChange, ChatPost, Enrolled, Incident, Investigation
+from retinue.dispatch.refusals import require, require_status
+from retinue.dispatch.threads import Chat, investigation_of, log, note_action
 from retinue.dispatch.transaction import Change
 
 _EVENTS_KEPT = 100
@@ -88,4 +88,16 @@ def delete(change: Change, alert: Alert, actor: Actor) -> None:
     if investigation.status in UNFINISHED and not is_firing:
         errands.call_off(change, investigation.session_id, actor)
         investigations.end(change, investigation, "complete", actor, "Its last firing alert was deleted.")
+    return None
+
+
+def check_may_settle(chat: Chat, agent: Enrolled) -> None:
+    """Whether it may resolve or reopen the chat's alerts."""
+    if chat.incident and "incident_commander" in chat.incident.roles_of(agent.id):
+        return require(agent, "command")
+    require(agent, "investigate")
+    if chat.incident:
+        raise Forbidden(f"Only the commander of incident #{chat.incident.number} may resolve or reopen its alerts.")
+    if chat.agent_id not in (None, agent.id):
+        raise Forbidden(f"The investigation in {chat.id} is assigned to another agent.")
     return None

@@ -26,6 +26,7 @@ from retinue.dispatch.refusals import require_status
 from retinue.dispatch.threads import because, investigation_chat, investigation_of, log
 from retinue.dispatch.transaction import Change, View
 
+_INTERNAL = ("alert #", "alert#", "agent:", "user:")
 DOCUMENTS = ("summary", "impact_assessment", "actions_taken", "root_cause", "resolution")
 _PRIORITIES: dict[Severity, Priority] = {"critical": "P2", "high": "P3", "warning": "P4", "info": "P5"}
 _TARGET_MINUTES: dict[Priority, tuple[int, int]] = {
@@ -281,3 +282,8 @@ def on_time(change: Change, incident: Incident) -> None:
             where = {"incident_number": incident.number, "chat_id": coordination_chat(incident.number)}
             outbox.send(change, commander.id, "incident_comms_stale", trigger="comms_stale", reason=reason, **where)
     change.save(incident, quietly=True)
+
+
+def check_is_public(message: str) -> None:
+    if found := next((mark for mark in _INTERNAL if mark in message.lower()), None):
+        raise UsageError(f"A status update is for those affected, and may not contain {found!r}.")

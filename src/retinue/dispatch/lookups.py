@@ -8,7 +8,6 @@ from retinue.core.jsontext import JsonObject
 from retinue.dispatch import alerts, directory, incidents, investigations, wire
 from retinue.dispatch.chats import is_on_the_incident
 from retinue.dispatch.fields import Fields
-from retinue.dispatch.ops.on_alerts import check_may_settle
 from retinue.dispatch.records import (
     NEVER,
     OPEN_INCIDENT,
@@ -67,7 +66,7 @@ def read_alert(view: View, agent: Enrolled, fingerprint: str) -> JsonObject:
 def settle_alert(change: Change, agent: Enrolled, fingerprint: str, *, is_resolved: bool) -> JsonObject:
     try:
         alert = _latest(change, fingerprint)
-        check_may_settle(open_chat(change, f"alert_{alert.number}"), agent)
+        alerts.check_may_settle(open_chat(change, f"alert_{alert.number}"), agent)
         if is_resolved:
             alerts.resolve(change, alert, agent.actor)
         else:

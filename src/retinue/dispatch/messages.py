@@ -5,7 +5,6 @@ from retinue.core.errors import Forbidden, UsageError
 from retinue.core.jsontext import JsonObject
 from retinue.dispatch import chats, incidents, investigations, ops, outbox, tasks
 from retinue.dispatch.fields import Fields
-from retinue.dispatch.ops.on_incidents import check_is_public
 from retinue.dispatch.records import Enrolled, Incident, IncidentTask, StatusLevel
 from retinue.dispatch.refusals import CommandRefused, NoInvestigation, require
 from retinue.dispatch.threads import Chat, log, open_chat
@@ -46,7 +45,7 @@ def send(change: Change, agent: Enrolled, fields: Fields) -> JsonObject | Comman
             raise Forbidden("Only the incident's investigator may write its summary.")
         incidents.write_documents(change, incident, agent.actor, {"summary": text})
     elif kind == "status_update":
-        check_is_public(text)
+        incidents.check_is_public(text)
         level = _LEVELS.get(incident.status, "investigating")
         if level != "mitigated" and chats.is_only_responder(incident, agent):
             raise Forbidden(f"A responder may not publish `{level}`.")

@@ -9,10 +9,10 @@ from fastapi.exceptions import RequestValidationError
 from msgspec import Struct
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
-from starlette.responses import Response
+from starlette.responses import PlainTextResponse, Response
 
 from retinue.core import errors
-from retinue.http.rendering import json_response
+from retinue.http.rendering import PRIVATE_HEADERS, json_response
 from retinue.net.errors import NetError, Refused
 from retinue.team.spec import field_problems
 
@@ -102,6 +102,16 @@ def problem_of(error: Exception) -> Problem:
 
 def problem_response(problem: Problem) -> Response:
     return json_response(problem.details(), problem.status_code, problem.headers, MEDIA_TYPE)
+
+
+def plain_status(problem: Problem) -> int:
+    """For a protocol that has no 422."""
+    return 400 if problem.status_code == 422 else problem.status_code
+
+
+def text_response(problem: Problem, end: str = "") -> Response:
+    text = (problem.detail + end).encode(errors="replace")
+    return PlainTextResponse(text, plain_status(problem), {**PRIVATE_HEADERS, **(problem.headers or {})})
 
 
 def _without_source(field: str) -> str:

@@ -16,7 +16,7 @@ from starlette.types import Receive, Send
 from starlette.types import Scope as AsgiScope
 
 from retinue.core.served import Scope
-from retinue.http.problems import Problem, problem_of, problem_response
+from retinue.http.problems import Problem, problem_response
 from retinue.http.rendering import PRIVATE_HEADERS, json_response
 from retinue.http.visit import BODY_BYTES, PUBLIC_BODY_BYTES, Visit
 from retinue.team.desk import Origin
@@ -151,9 +151,7 @@ class _Route(APIRoute):
                     await visit.json()
                 response = await answer(visit)
             except Exception as error:
-                problem = problem_of(error)
-                problem.detail = visit.team.engine.mask(problem.detail)
-                response = declared.dialect.render(problem)
+                response = declared.dialect.render(visit.problem_of(error))
             logger.debug("%s %a %s", declared.method, request.scope["path"], response.status_code)
             return response
 

@@ -7,7 +7,7 @@ from contextlib import aclosing
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from retinue.http.problems import Problem, problem_of
+from retinue.http.problems import Problem
 from retinue.http.rendering import PRIVATE_HEADERS
 from retinue.http.visit import Visit
 
@@ -70,9 +70,7 @@ class EventStream(Response):
                             await self._check_access()
                     await send({"type": "http.response.body", "body": frame, "more_body": True})
         except Exception as error:
-            problem = problem_of(error)
-            problem.detail = team.engine.mask(problem.detail)
-            return self._on_error(problem)
+            return self._on_error(self._visit.problem_of(error))
         return b""
 
 

@@ -10,7 +10,7 @@ from starlette.requests import Request
 
 from retinue.core.errors import Forbidden, Unauthorized
 from retinue.core.limits import MIB
-from retinue.http.problems import Problem
+from retinue.http.problems import Problem, problem_of
 from retinue.team.desk import Desk, Origin
 from retinue.team.team import Team
 from retinue.team.tokens import Caller
@@ -73,6 +73,12 @@ class Visit(Request):
         is_ours = origin.partition("://")[2] == self.headers.get("host", "").lower()
         if origin and not (is_ours or f"{public}/".startswith(f"{origin}/")):
             raise Forbidden("Only the server's own pages may use its cookie. Send a token instead.")
+
+    def problem_of(self, error: Exception) -> Problem:
+        """With the server's secrets masked."""
+        problem = problem_of(error)
+        problem.detail = self.team.engine.mask(problem.detail)
+        return problem
 
     async def stream(self) -> AsyncGenerator[bytes, None]:
         declared = self.headers.get("content-length", "")

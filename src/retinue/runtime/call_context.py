@@ -19,7 +19,7 @@ from retinue.runtime.attachments import find_attachment
 from retinue.runtime.call import Call
 from retinue.runtime.drafts import Draft
 from retinue.runtime.scope import TaskScope
-from retinue.tools.base import ToolContext
+from retinue.tools.base import ToolContext, checked_changes
 
 
 class CallContext(ToolContext):
@@ -47,11 +47,7 @@ class CallContext(ToolContext):
         return deepcopy(self.scope.state | self._changes)
 
     def update_state(self, changes: JsonObject) -> None:
-        try:
-            changes = check_arguments(to_jsonable_python(changes))
-            check_arguments(self.scope.state | self._changes | changes)
-        except ValueError as error:
-            raise ToolError(f"The state can't take these changes: {error}.") from None
+        changes = checked_changes(self.scope.state | self._changes, changes)
         self._changes |= changes
         self.effects.append(e.StateUpdated(task_id=self.task_id, changes=changes))
 

@@ -19,6 +19,7 @@ from retinue.core.records import Page, SessionInfo
 from retinue.store.queries import OPEN_BY_INDEX, TASKS, no_session, usage_in
 from retinue.store.rows import label, searchable
 from retinue.store.schema import (
+    events,
     sessions,
     tasks,
     texts,
@@ -70,6 +71,19 @@ def session_page(
     rows = connection.execute(_SESSIONS.where(sessions.c.id.in_(ids)).order_by(*order)).all() if ids else []
     page = cut(rows, limit, lambda row: f"{row.updated_at!r}:{row.id}")
     return Page(_infos(connection, page.items, is_alive), page.next)
+
+
+def acting_session(connection: Connection, user: str, id_start: str, since: float) -> Any:
+    """The `id` of one of a user's that has `acted`, by starting a tool, or else of one that still could."""
+    acted = exists().where(events.c.root_id == sessions.c.id, events.c.type == "tool.started")
+    is_running = exists().where(tasks.c.root_id == sessions.c.id, tasks.c.last_seq.is_(None))
+    query = select(sessions.c.id, acted.label("acted")).where(
+        sessions.c.id.between(id_start, f"{id_start}g"),  # ids are hexadecimal
+        sessions.c.user_name == user,
+        sessions.c.updated_at > since,
+        acted | is_running,
+    )
+    return connection.execute(query.order_by(acted.desc(), sessions.c.updated_at.desc()).limit(1)).first()
 
 
 def _session_row(connection: Connection, session_id: str) -> Any:

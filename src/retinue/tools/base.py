@@ -4,9 +4,11 @@ import re
 from abc import ABC, abstractmethod
 from typing import Any, Protocol
 
+from pydantic_core import to_jsonable_python
+
 from retinue.core.agent import LONGEST_WAIT
 from retinue.core.errors import ToolError, UsageError
-from retinue.core.jsontext import JsonObject
+from retinue.core.jsontext import JsonObject, check_arguments
 from retinue.core.messages import ToolSpec
 
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
@@ -73,3 +75,13 @@ def checked(spec: ToolSpec) -> ToolSpec:
         if not isinstance(getattr(spec, option), bool):
             raise UsageError(f"The option {option} of tool {spec.name} must be True or False.")
     return spec
+
+
+def checked_changes(state: JsonObject, changes: JsonObject) -> JsonObject:
+    """What a tool gives `update_state`, as JSON."""
+    try:
+        changes = check_arguments(to_jsonable_python(changes))
+        check_arguments(state | changes)
+    except ValueError as error:
+        raise ToolError(f"The state can't take these changes: {error}.") from None
+    return changes

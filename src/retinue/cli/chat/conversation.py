@@ -14,6 +14,7 @@ from retinue.cli.terminal import Terminal
 from retinue.cli.transcript import Transcript
 from retinue.core.errors import RetinueError
 from retinue.core.events import StoredEvent
+from retinue.core.ids import root_of
 from retinue.core.served import FileInfo
 from retinue.session import Task
 
@@ -42,7 +43,7 @@ class Conversation:
         ids = {task.id for task in unfinished}
         if not (history := await session.history()):
             self.welcome()
-        self.show([event for event in history if event.task_id.partition(".")[0] not in ids])
+        self.show([event for event in history if root_of(event.task_id) not in ids])
         if not unfinished:
             return exits.DONE
         self.terminal.note()

@@ -1,32 +1,24 @@
 """The two routes that aren't an agent's: making its token, and the webhook that alerts arrive at."""
 
+from functools import partial
 from typing import Any
 
 from pydantic import ConfigDict, model_validator
-from starlette.responses import PlainTextResponse, Response
+from starlette.responses import Response
 
 from retinue.core.errors import Unauthorized
-from retinue.dialects.alga.protocol import ALGA, REPLAYED, TAG, bare, dispatch_of, key_of, status_of
+from retinue.dialects.alga.protocol import ALGA, REPLAYED, TAG, bare, dispatch_of, key_of
 from retinue.dispatch import intake, tokens
 from retinue.dispatch.backend import checked_key
 from retinue.dispatch.outbox import plain
 from retinue.dispatch.payloads import PAYLOAD_BYTES, read_payload
-from retinue.http.problems import Problem
-from retinue.http.rendering import PRIVATE_HEADERS, json_response
+from retinue.http.problems import text_response
+from retinue.http.rendering import json_response
 from retinue.http.routing import Dialect, Routes
 from retinue.http.visit import Visit
 
-
-def _as_text(problem: Problem) -> Response:
-    return PlainTextResponse(
-        f"{problem.detail}\n".encode(errors="replace"),
-        status_of(problem),
-        {**PRIVATE_HEADERS, **(problem.headers or {})},
-    )
-
-
 token_routes = Routes("/api/v1/agent-tokens", TAG, ALGA)
-webhook_routes = Routes("/webhooks", TAG, Dialect("alga", _as_text))
+webhook_routes = Routes("/webhooks", TAG, Dialect("alga", partial(text_response, end="\n")))
 
 
 class AlgaToken(tokens.NewAgentToken):

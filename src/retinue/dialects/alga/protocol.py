@@ -8,7 +8,7 @@ from retinue.core.jsontext import JsonObject
 from retinue.core.limits import MIB
 from retinue.dispatch.backend import AgentBackend, Paged
 from retinue.dispatch.service import Dispatch
-from retinue.http.problems import Problem
+from retinue.http.problems import Problem, plain_status
 from retinue.http.rendering import json_response
 from retinue.http.routing import Dialect
 from retinue.http.visit import Visit
@@ -20,12 +20,8 @@ _CODES = {400: "validation_failed", 401: "unauthorized", 403: "forbidden", 404: 
 _CODES |= {413: "validation_failed", 415: "validation_failed", 429: "rate_limited"}
 
 
-def status_of(problem: Problem) -> int:
-    return 400 if problem.status_code == 422 else problem.status_code
-
-
 def _refusal(problem: Problem) -> Response:
-    status = status_of(problem)
+    status = plain_status(problem)
     details = [{"field": each.field, "message": each.detail} for each in problem.fields]
     error = {"code": _CODES.get(status, "internal"), "message": problem.detail, "details": details}
     return json_response({"error": error}, status, problem.headers)

@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 from fastapi import Body, Query
 from pydantic import SkipValidation, TypeAdapter
-from starlette.responses import PlainTextResponse, Response
 
 from retinue import __version__
 from retinue.core.cursors import every_item
@@ -22,20 +21,12 @@ from retinue.dialects.liteagent.responses import (
     LiteVersion,
 )
 from retinue.dialects.liteagent.sessions import in_turn, open_session
-from retinue.http.problems import Problem
-from retinue.http.rendering import PRIVATE_HEADERS
+from retinue.http.problems import text_response
 from retinue.http.routing import Dialect, Routes
 from retinue.http.streams import EventStream
 from retinue.http.visit import Visit
 
-
-def _refusal(problem: Problem) -> Response:
-    status = 400 if problem.status_code == 422 else problem.status_code
-    text = problem.detail.encode("utf-8", "replace")
-    return PlainTextResponse(text, status, {**PRIVATE_HEADERS, **(problem.headers or {})})
-
-
-routes = Routes("/liteagent/v1", "LiteAgent", Dialect("liteagent", _refusal))
+routes = Routes("/liteagent/v1", "LiteAgent", Dialect("liteagent", text_response))
 
 SessionId = Annotated[str, Query(alias="sessionId", min_length=1, max_length=1000)]
 AgentId = Annotated[str, Query(alias="agentId", min_length=1, max_length=1000)]

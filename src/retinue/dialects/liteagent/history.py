@@ -7,10 +7,9 @@ from typing import Literal, TypeVar
 
 from retinue.core.errors import NotFound
 from retinue.core.events import StoredEvent, TaskQueued, TaskStarted
-from retinue.core.ids import parent_of
+from retinue.core.ids import is_within, parent_of
 from retinue.core.jsontext import JsonObject, to_text
 from retinue.dialects.liteagent.narrator import Narrator
-from retinue.dialects.liteagent.profile import is_under
 from retinue.dialects.liteagent.responses import LiteMessage, LiteTurn
 from retinue.dialects.liteagent.sessions import Conversation
 
@@ -25,7 +24,7 @@ async def told(conversation: Conversation, events: Iterable[StoredEvent]) -> lis
     def tell() -> list[LiteMessage]:
         narrator = Narrator(conversation.session.id, conversation.profile)
         messages = (each for event in events for each in narrator.tell(event) if isinstance(each, LiteMessage))
-        return [message for message in messages if is_under(message.session_id, conversation.id)]
+        return [message for message in messages if is_within(message.session_id, conversation.id)]
 
     return await asyncio.to_thread(tell)
 

@@ -52,7 +52,3 @@ def split_session_id(session_id: str) -> tuple[str, str]:
     """The root's id, and the place."""
     root_id, dot, rest = session_id.partition(".")
     return root_id, dot + rest
-
-
-def is_under(session_id: str, ancestor: str) -> bool:
-    return f"{session_id}.".startswith(f"{ancestor}.")

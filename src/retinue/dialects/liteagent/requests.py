@@ -13,12 +13,12 @@ T = TypeVar("T")
 Strategy = Literal["parallel", "serial", "reject"]
 Secret = Annotated[str, Field(max_length=16000)]
 Amount = Annotated[int, Field(le=10**8)]
-_ADDRESS: TypeAdapter[str] = TypeAdapter(Address)
+ADDRESS: TypeAdapter[str] = TypeAdapter(Address)
 
 
 def _address_or_blank(text: str) -> str:
     try:
-        return text.strip() and _ADDRESS.validate_python(text)
+        return text.strip() and ADDRESS.validate_python(text)
     except ValidationError:
         raise ValueError("must be empty, or an http(s) URL without a user name or password") from None
 

@@ -4,14 +4,13 @@ import asyncio
 import re
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from retinue.core.errors import RetinueError, UsageError
 from retinue.core.jsontext import JsonObject, to_text
-from retinue.dialects.liteagent.requests import LiteApiKey, LiteClientTools, LiteOpenSpec
+from retinue.dialects.liteagent.requests import ADDRESS, LiteApiKey, LiteClientTools, LiteOpenSpec
 from retinue.team.making import toolset_from
 from retinue.team.sealing import MASK
-from retinue.team.spec import Address
 from retinue.team.team import Team
 from retinue.tools.api import parsing
 from retinue.tools.api.operation import described
@@ -28,7 +27,6 @@ _TOOLSET_PREFIX = re.compile(r"^(spec|preset)\d+__")
 _FUNCTION_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _MOST_FUNCTIONS = 1000
 _CALLBACK_SECONDS = 60.0
-_ADDRESS: TypeAdapter[str] = TypeAdapter(Address)
 
 
 def shown_function(name: str) -> str:
@@ -89,7 +87,7 @@ def _mcp_server(document: JsonObject, field: str) -> tuple[str, str]:
     """Its URL and access token. The entry may stand under a name."""
     entry = document if "url" in document else next(iter(document.values()), None)
     try:
-        url = _ADDRESS.validate_python(entry.get("url") if isinstance(entry, dict) else None)
+        url = ADDRESS.validate_python(entry.get("url") if isinstance(entry, dict) else None)
     except ValidationError:
         raise UsageError(f"{field}: needs a `url` that is http(s), without a user name or password.") from None
     match entry:

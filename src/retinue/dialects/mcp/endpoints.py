@@ -1,8 +1,10 @@
 """The route /mcp. It checks the caller and the body's size; the `mcp` package does the rest."""
 
 import asyncio
+from collections.abc import Callable
 from importlib import import_module
-from typing import Any
+from types import ModuleType
+from typing import Any, cast
 
 from starlette.responses import Response
 
@@ -53,9 +55,15 @@ async def close_connection(visit: Visit) -> Response:
 
 
 async def _passed_on(visit: Visit) -> Response:
-    body, state = await visit.body(), visit.app.state
-    if not hasattr(state, "mcp"):
-        module: Any = await asyncio.to_thread(import_module, "retinue.dialects.mcp.over_http")
-        state.mcp = getattr(state, "mcp", None) or module.Gateway(visit.team)
-    response: Response = await state.mcp.response(visit, body)
-    return response
+    body = await visit.body()
+    gateway = await loaded(visit, "retinue.dialects.mcp.over_http", lambda module: module.Gateway(visit.team))
+    return cast(Response, await gateway.response(visit, body))
+
+
+async def loaded(visit: Visit, name: str, make: Callable[[ModuleType], Any]) -> Any:
+    """What the server has made of a module that is slow to import, at the first request for it."""
+    state = visit.app.state
+    if not hasattr(state, name):
+        module = await asyncio.to_thread(import_module, name)
+        setattr(state, name, getattr(state, name, None) or make(module))  # another request may have been quicker
+    return getattr(state, name)

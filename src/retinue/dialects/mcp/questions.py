@@ -1,12 +1,11 @@
 """An approval as an elicitation."""
 
-import json
-
 from mcp import types
 from mcp.server.session import ServerSession
 from mcp_types.version import is_version_at_least
 
 from retinue.core.events import ToolWaiting
+from retinue.core.jsontext import exact, exact_json
 from retinue.core.records import Decision
 
 _FORMS = types.ClientCapabilities(elicitation=types.ElicitationCapability(form=types.FormElicitationCapability()))
@@ -26,10 +25,8 @@ def can_be_asked(client: ServerSession) -> bool:
 
 
 def question(call: ToolWaiting) -> str:
-    """It shows all that would run, with characters that could hide or reorder text escaped."""
-    text = f"May {call.name} run with these arguments?\n\n{json.dumps(call.arguments, indent=2, ensure_ascii=False)}"
-    text += f"\n\n{call.doubt}" if call.doubt else ""
-    return "".join(char if char.isprintable() or char == "\n" else json.dumps(char)[1:-1] for char in text)
+    text = f"May {call.name} run with these arguments?\n\n{exact_json(call.arguments, 2)}"
+    return exact(f"{text}\n\n{call.doubt}" if call.doubt else text)
 
 
 def as_request(call: ToolWaiting) -> types.ElicitRequest:

@@ -15,7 +15,7 @@ from retinue.core.usage import Usage
 from retinue.dialects.openai.errors import error_body, error_response
 from retinue.dialects.openai.exchange import Exchange, FinishReason, Piece
 from retinue.dialects.openai.request import ChatRequest
-from retinue.http.problems import Problem, problem_of
+from retinue.http.problems import Problem
 from retinue.http.rendering import json_response
 from retinue.http.streams import EventStream, disconnect
 from retinue.http.visit import Visit
@@ -87,8 +87,7 @@ class Answering(Response):
                 first.result()
             await self._visit.identify()
         except Exception as error:
-            problem = problem_of(error)
-            problem.detail = self._visit.team.engine.mask(problem.detail)
+            problem = self._visit.problem_of(error)
             problem.headers = {**(problem.headers or {}), **self._session}
             return error_response(problem)
         if self._is_streamed:

@@ -7,12 +7,10 @@ import secrets
 import time
 from hashlib import sha256
 
-from sqlalchemy import exists, select
-
 from retinue.dialects.openai.errors import final
 from retinue.http.problems import Problem
 from retinue.http.visit import Visit
-from retinue.store.schema import events, sessions, tasks
+from retinue.store import listing
 
 _REMEMBERED_SECONDS = 86400
 
@@ -28,15 +26,8 @@ async def new_session_id(visit: Visit, *, may_act: bool) -> str:
 
 
 async def _check_earlier(visit: Visit, prefix: str) -> None:
-    acted = exists().where(events.c.root_id == sessions.c.id, events.c.type == "tool.started")
-    is_running = exists().where(tasks.c.root_id == sessions.c.id, tasks.c.last_seq.is_(None))
-    query = select(sessions.c.id, acted.label("acted")).where(
-        sessions.c.id.between(prefix, f"{prefix}g"),
-        sessions.c.user_name == visit.caller.user.name,
-        sessions.c.updated_at > time.time() - _REMEMBERED_SECONDS,
-        acted | is_running,
-    )
-    earlier = await visit.team.tables.row(query.order_by(acted.desc(), sessions.c.updated_at.desc()))
+    since = time.time() - _REMEMBERED_SECONDS
+    earlier = await visit.team.tables.store.read(listing.acting_session, visit.caller.user.name, prefix, since)
     if earlier and earlier.acted:
         why = (
             f"This is an automatic resend of a request that has already started a tool, in session {earlier.id}. "

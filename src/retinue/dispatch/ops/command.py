@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from retinue.dispatch.fields import Fields
-from retinue.dispatch.records import Actor, Enrolled
+from retinue.dispatch.records import Actor, Enrolled, Incident
 from retinue.dispatch.threads import Chat
 from retinue.dispatch.transaction import Change
 
@@ -19,3 +19,9 @@ class Command:
     @property
     def actor(self) -> Actor:
         return self.agent.actor
+
+    @property
+    def incident(self) -> Incident:
+        """Of a command in an incident's chat."""
+        assert self.chat.incident
+        return self.chat.incident

@@ -4,29 +4,16 @@ from retinue.config.dispatch import Severity
 from retinue.core.errors import Forbidden, UsageError
 from retinue.dispatch import alerts, incidents, investigations
 from retinue.dispatch.ops.command import Command
-from retinue.dispatch.records import HELD, Alert, Enrolled, Incident, Investigation, Priority
+from retinue.dispatch.records import HELD, Alert, Investigation, Priority
 from retinue.dispatch.refusals import NoInvestigation, require, require_status
-from retinue.dispatch.threads import Chat, note_action
-
-
-def check_may_settle(chat: Chat, agent: Enrolled) -> None:
-    """Whether it may resolve or reopen the chat's alerts."""
-    if chat.incident and "incident_commander" in chat.incident.roles_of(agent.id):
-        return require(agent, "command")
-    require(agent, "investigate")
-    if chat.incident:
-        raise Forbidden(f"Only the commander of incident #{chat.incident.number} may resolve or reopen its alerts.")
-    if chat.agent_id not in (None, agent.id):
-        raise Forbidden(f"The investigation in {chat.id} is assigned to another agent.")
-    return None
+from retinue.dispatch.threads import note_action
 
 
 def _alerts_of(command: Command) -> list[Alert]:
-    check_may_settle(chat := command.chat, command.agent)
+    alerts.check_may_settle(chat := command.chat, command.agent)
     if chat.alert:
         return [chat.alert]
-    assert isinstance(chat.incident, Incident)
-    return command.change.find(Alert, "number", incident_number=chat.incident.number)
+    return command.change.find(Alert, "number", incident_number=command.incident.number)
 
 
 def resolve_alert(command: Command) -> None:

@@ -25,7 +25,6 @@ _AUDIENCES: dict[str, tuple[RoleType, ...]] = {
     "communicator": ("communications_lead",),
     "command": ("incident_commander", "communications_lead"),
 }
-_INTERNAL = ("alert #", "alert#", "agent:", "user:")
 
 
 class NotReady(Conflict):
@@ -33,16 +32,14 @@ class NotReady(Conflict):
 
 
 def _as_commander(command: Command) -> Incident:
-    incident = command.chat.incident
-    assert incident
+    incident = command.incident
     if "incident_commander" not in incident.roles_of(command.agent.id) or "command" not in command.agent.capabilities:
         raise Forbidden(f"Only the commander of incident #{incident.number} may do this.")
     return incident
 
 
 def _as_member(command: Command) -> Incident:
-    incident = command.chat.incident
-    assert incident
+    incident = command.incident
     if not chats.is_on_the_incident(command.chat, command.agent):
         raise Forbidden(f"The agent has no role in incident #{incident.number}, and doesn't investigate it.")
     return incident
@@ -138,13 +135,8 @@ def publish_status_update(command: Command) -> None:
     message, level = fields.required("message"), fields.choice("status_level", StatusLevel, "investigating")
     if level in ("investigating", "resolved") and chats.is_only_responder(incident, command.agent):
         raise Forbidden(f"A responder may not publish `{level}`: only identified, mitigated and monitoring.")
-    check_is_public(message)
+    incidents.check_is_public(message)
     incidents.publish(command.change, incident, command.actor, message, level, internal=fields.flag("internal"))
-
-
-def check_is_public(message: str) -> None:
-    if found := next((mark for mark in _INTERNAL if mark in message.lower()), None):
-        raise UsageError(f"A status update is for those affected, and may not contain {found!r}.")
 
 
 def dispatch_task(command: Command) -> None:
@@ -164,16 +156,14 @@ def dispatch_task(command: Command) -> None:
 
 
 def claim_task(command: Command) -> None:
-    incident = command.chat.incident
-    assert incident
+    incident = command.incident
     task = tasks.find(command.change, incident, command.fields.required("task_id"))
     tasks.claim(command.change, incident, task, command.agent)
 
 
 def complete_task(command: Command) -> None:
     """A task goes by capability, so its assignee may have no role."""
-    incident = command.chat.incident
-    assert incident
+    incident = command.incident
     task = tasks.find(command.change, incident, command.fields.required("task_id"))
     tasks.complete(command.change, incident, task, command.agent, command.fields.object("result"))
 
