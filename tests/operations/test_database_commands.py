@@ -189,18 +189,21 @@ async def test_after_a_move_to_postgres_every_row_is_there_and_a_waiting_task_ca
     assert await carry_on(stopped_site, waiting) == "Carried on"
 
 
-async def test_a_task_that_has_moved_carries_on_neither_in_the_file_nor_in_a_second_copy(new_database, stopped_site):
+async def test_a_waiting_task_carries_on_in_one_database_only_and_a_rehearsal_takes_none(
+    new_database, stopped_site, monkeypatch
+):
     waiting = await waiting_with_secrets(stopped_site)
-    first, second = new_database(is_empty=True), new_database(is_empty=True)
+    trial, real, second = (new_database(is_empty=True) for _ in range(3))
 
-    for url in (first, second):
-        await db(database.copy, url, None, may_replace=False)
+    await db(database.copy, trial, None, may_replace=False)
+    for url in (real, second):
+        with monkeypatch.context() as patch:
+            patch.setenv("RETINUE_DATABASE_URL", url)
+            await db(database.copy, None, None, may_replace=False)
 
-    ends = [
-        of_type((await logs_in(config))[waiting["session_id"]], "task.finished")
-        for config in ({"database_url": first}, {"database_url": second}, {})
-    ]
-    assert [[end.status for end in each] for each in ends] == [[], ["stopped"], ["stopped"]]
+    for url in (trial, real, second, None):
+        ends = of_type((await logs_in({"database_url": url}))[waiting["session_id"]], "task.finished")
+        assert [end.status for end in ends] == ([] if url == real else ["stopped"])
 
 
 @pytest.mark.backends("sqlite", "postgres")

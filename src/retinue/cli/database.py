@@ -48,7 +48,7 @@ def copy(terminal: Terminal, url: str | None, source: Path | None, *, may_replac
     source = absolute(source) if source else own_file(settings.sqlite_path)
     # Nothing has ever run on a backup, and its original went on after it was taken.
     is_original = source.resolve() == own_file(settings.sqlite_path) or lock_folder_of(source.resolve()).exists()
-    is_a_move = is_original and not is_in_use(source)
+    is_a_move = is_original and url in (None, settings.postgres_url) and not is_in_use(source)
     carried = _install(terminal, settings, source, target, may_replace=may_replace, resumes=is_a_move)
     if carried:
         _leave_no_twin(source)

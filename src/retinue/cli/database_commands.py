@@ -59,7 +59,11 @@ def copy(
     replace: Replace = False,
     config: Config = None,
 ) -> None:
-    """Copy the SQLite database into PostgreSQL."""
+    """Copy the SQLite database into PostgreSQL.
+
+    Unfinished tasks move with it into `database_url`, if nothing is running on the file.
+    In any other copy they are stopped.
+    """
     from retinue.cli.database import copy
 
     terminal = terminal_of(context, config)
