@@ -1,6 +1,7 @@
 import asyncio
 import json
 import os
+from pathlib import Path
 
 from tests.cli.shop import retinue
 from tests.net.raw_server import RawServer, closed_url, json_answer
@@ -47,6 +48,9 @@ async def test_doctor_checks_each_part_and_says_how_to_mend_it(shop):
         write("config.yaml", json.dumps({"providers": providers, "mcps": mcps, "tool_timout": 1}))
         write("tools/bugs.yaml", "type: jira")
         write("agents/typo.agent.md", "---\ntools: [tme]\n---\n")
+        write("skills/wide/SKILL.md", "")
+        for path, text in {"skills/wide/SKILL.md": "---\ndescription: Wide\n---\n", "mcp.json": "{}"}.items():
+            Path(path).write_text(text, encoding="utf-16")
         items = json.loads((await command("doctor", "--json", status=1)).stdout)["items"]
     failed = {item["subject"]: item["detail"] for item in items if item["state"] == "failed"}
     advice = {
@@ -56,6 +60,8 @@ async def test_doctor_checks_each_part_and_says_how_to_mend_it(shop):
         "MCP server gone": "no-such-program",
         "toolkit bugs": "base_url",
         "agent typo": "'time'?",
+        "skill wide": "UTF-16",
+        "config": "mcp.json",
     }
     assert failed.keys() == advice.keys()
     assert all(word in failed[subject] for subject, word in advice.items()), failed

@@ -36,10 +36,10 @@ class Finding:
 class _Heard(logging.Handler):
     def __init__(self) -> None:
         super().__init__(logging.WARNING)
-        self.messages: dict[str, None] = {}
+        self.messages: dict[str, State] = {}
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.messages[record.getMessage()] = None
+        self.messages[record.getMessage()] = "failed" if hasattr(record, "is_unreadable") else "warning"
 
 
 def examine(terminal: Terminal, *, as_json: bool) -> int:
@@ -47,7 +47,7 @@ def examine(terminal: Terminal, *, as_json: bool) -> int:
     findings = asyncio.run(_findings(terminal.config))
     told = " ".join(finding.detail for finding in findings)
     warnings = (message for message in heard.messages if message.removeprefix("Skipped ") not in told)
-    findings += [Finding("config", "warning", message) for message in warnings]
+    findings += [Finding("config", heard.messages[message], message) for message in warnings]
     failures = sum(finding.state == "failed" for finding in findings)
     if as_json:
         terminal.print_items(findings)
@@ -80,7 +80,11 @@ async def _findings(config: str | None) -> list[Finding]:
             *_toolsets(engine),
             *_agents(engine),
         ]
-        return [Finding("config", "ok", f"Read {files}."), *await asyncio.gather(*(finding(*test) for test in tests))]
+        found = await asyncio.gather(*(finding(*test) for test in tests))
+        skills = [
+            Finding(f"skill {name}", "failed", str(error)) for name, error in engine.catalog.broken_skills().items()
+        ]
+        return [Finding("config", "ok", f"Read {files}."), *found, *skills]
     finally:
         await engine.close()
 

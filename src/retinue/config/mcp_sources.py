@@ -53,7 +53,7 @@ def add_mcp_files(settings: Settings) -> None:
             document = servers_part(read_json(Path(name)))
             entries = entries_in(document)
         except ConfigError as error:
-            _logger.warning("%s Its MCP servers are left out.", error)
+            _logger.warning("%s Its MCP servers are left out.", error, extra={"is_unreadable": True})
             lost = dict.fromkeys(names_in_broken(Path(name)), str(error)) | lost
             continue
         for path, entry in entries.items():

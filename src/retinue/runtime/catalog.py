@@ -168,6 +168,9 @@ class Catalog:
                 )
         return chosen
 
+    def broken_skills(self) -> dict[str, ConfigError]:
+        return self._skills[1]
+
     def skill_problems(self, names: Iterable[str]) -> list[str]:
         return [f"The skill '{name}' is missing. {self._skills[1][name]}" for name in names if name in self._skills[1]]
 
