@@ -1,7 +1,7 @@
 import asyncio
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 
-from retinue import Agent, Retinue, ToolContext, tool
+from retinue import Agent, Retinue, ToolContext, ToolError, tool
 from retinue.core.messages import Reply, RetryPolicy
 from retinue.testing import call
 from tests.support import Latch, of_type, scripted, until
@@ -113,3 +113,26 @@ async def test_another_process_can_follow_a_task(app):
 
     assert "".join(event.text for event in of_type(events, "text.delta")) == "One two three"
     assert events[-1].status == "done"
+
+
+async def test_a_run_of_refused_calls_lets_the_programs_other_work_go_on(app):
+    calls_until_a_turn = []
+
+    def forbidden(number: int): ...
+
+    async def insist(context: ToolContext):
+        other_work = asyncio.create_task(asyncio.sleep(0))
+        for number in range(200):
+            with suppress(ToolError):
+                await context.call("forbidden", number=number)
+            if other_work.done():
+                calls_until_a_turn.append(number)
+                break
+
+    await (
+        await app.create_session(
+            scripted(call("insist"), "Done", tools=[insist, forbidden], approval={"forbidden": "deny"})
+        )
+    ).run("Go")
+
+    assert calls_until_a_turn[0] < 30

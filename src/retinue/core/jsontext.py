@@ -30,7 +30,7 @@ def to_wire(value: Any) -> bytes:
     """UTF-8 for a request body. A lone surrogate, which providers refuse, becomes `?`."""
     try:
         return msgspec.json.encode(value)
-    except UnicodeEncodeError:
+    except (UnicodeEncodeError, TypeError):  # msgspec takes no subclass of a string or a number either
         return to_text(value).encode("utf-8", "replace")
 
 

@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import cycle
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
@@ -23,6 +24,8 @@ T = TypeVar("T")
 _LOOK_SECONDS = 0.1
 _LARGEST_GROUP = 256
 _QUICK_SECONDS = 0.005
+_MOST_IN_A_ROW = 8
+"""Of commits that don't yield, or a run of refused calls would hold up timeouts and the program's other work."""
 
 
 @dataclass(slots=True)
@@ -51,6 +54,7 @@ class Writer:
         self._turn = threading.Lock()
         self.in_flight = 0
         self._was_quick = False
+        self._yields = cycle([*[False] * _MOST_IN_A_ROW, True])
         self._thread = threading.Thread(target=self._work, name="retinue-writer", daemon=True)
         self._thread.start()
 
@@ -77,7 +81,7 @@ class Writer:
         self.in_flight += 1
         if not (may_be_here and self._commit_here(job)):
             self._jobs.put(job)
-        elif at_once:
+        elif at_once and not next(self._yields):
             self._deliver([job])
         else:
             self._loop.call_soon(self._deliver, [job])
