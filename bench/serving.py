@@ -185,7 +185,8 @@ def crowd(rounds: int) -> Report:
     finding = Finding(
         f"Server, {CROWD:,} streams at 5 tokens a second",
         f"none dropped, {MOST_GROWTH}x the CPU a task of {STREAMS}, under {MOST_BYTES / 1e6:.0f} MB",
-        f"{dropped} dropped, {growth:.2f}x, {many.peak / 1e6:.0f} MB",
+        f"{dropped} dropped, {growth:.2f}x, {many.peak / 1e6:.0f} MB; "
+        f"a task took {many.duration:.0f} s, against {few.duration:.0f}",
         not dropped and growth <= MOST_GROWTH and many.peak < MOST_BYTES,
     )
     rows = [[who.label(), f"{streams:,}", *_cells(r), f"{r.dropped:,}"] for (who, streams), r in results.items()]

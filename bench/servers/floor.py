@@ -1,6 +1,7 @@
 """A bare ASGI app that streams and commits as Retinue does, with no validation, retries or recovery."""
 
 import asyncio
+import gc
 import json
 import sqlite3
 import sys
@@ -71,4 +72,6 @@ async def app(scope, receive, send):
 
 
 threading.Thread(target=write_in_groups, daemon=True).start()
+gc.set_threshold(10_000, 2, 2)  # as `retinue serve` does
+gc.freeze()
 uvicorn.run(app, port=int(port), lifespan="off", access_log=False, log_level="warning", timeout_keep_alive=75)
