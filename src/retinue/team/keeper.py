@@ -7,6 +7,7 @@ import time
 from collections import OrderedDict
 from contextlib import suppress
 from functools import partial
+from math import inf
 from typing import TYPE_CHECKING
 
 from retinue.core.errors import Closed, Forbidden, NotFound, RetinueError
@@ -37,6 +38,8 @@ class Keeper:
         self._scheduler = team.scheduler
         self._recent: OrderedDict[str, Supervisor] = OrderedDict()
         self._dropped = 0
+        self._next_due = inf
+        """No parked session needs looking at before this, so an idle round goes through none."""
 
     def keep(self, supervisor: Supervisor) -> None:
         """A session that was just used will likely be used again, and loading it costs several queries."""
@@ -62,6 +65,7 @@ class Keeper:
             return
         can_come_back = all(task.opening.origin not in (None, *_NO_WAY_BACK) for task in supervisor.log.root_tasks())
         if can_come_back and supervisor.park(time.time() + 2 * _SOON_SECONDS):
+            self._next_due = min(self._next_due, host.parked[supervisor.log.root_id].until)
             self._drop(_ROUGH_CHARS)
 
     async def _bring_back(self, session_ids: list[str]) -> None:
@@ -79,7 +83,9 @@ class Keeper:
         host, soon = self._scheduler.host, time.time() + _SOON_SECONDS
         for supervisor in [each for each in host.busy if isinstance(each, Supervisor)]:
             self._park(supervisor)
-        await self._bring_back([key for key, parked in host.parked.items() if parked.until < soon])
+        if self._next_due < soon:
+            await self._bring_back([key for key, parked in host.parked.items() if parked.until < soon])
+            self._next_due = min((parked.until for parked in host.parked.values()), default=inf)
 
     async def open(self, session_id: str) -> Supervisor:
         if self._scheduler.host.draining:
@@ -89,7 +95,7 @@ class Keeper:
             self._recent.pop(session_id, None)
             raise queries.no_session(session_id)
         if parked := self._scheduler.host.parked.get(session_id):
-            parked.until = 0  # if it can't be taken up now, each round tries again
+            parked.until = self._next_due = 0  # if it can't be taken up now, each round tries again
             supervisor.schedule()
         if not all(map(supervisor.binding_of, supervisor.log.tasks)):
             await self.take_up(supervisor)
