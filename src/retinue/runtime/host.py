@@ -44,6 +44,8 @@ class Host:
     parked: dict[str, Parked] = field(default_factory=dict)
     """The sessions that have left `busy` with unfinished work. A server's keeper brings them back."""
     workers: set[asyncio.Task[None]] = field(default_factory=set)
+    watchers: int = 0
+    """How many wait on a log, or keep a cache that another process's commit must empty."""
     draining: bool = False
     unfinished: Counter[str | None] = field(default_factory=Counter)
     """How many tasks each user has in the sessions that run here."""

@@ -1,7 +1,7 @@
 """A session that runs in this process: what `Session` calls, turned into commits and reads."""
 
-from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Sequence
-from contextlib import aclosing, nullcontext, suppress
+from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Iterator, Sequence
+from contextlib import aclosing, contextmanager, nullcontext, suppress
 from copy import deepcopy
 from datetime import datetime
 from functools import partial
@@ -311,7 +311,7 @@ class LocalLink:
                 raise self._supervisor.fault
             return task is not None and not wait and (self._is_held(task) or self._is_stranded(task))
 
-        with self._host.live.reading(self.id) if self._host.live else nullcontext():
+        with self._watching(), self._host.live.reading(self.id) if self._host.live else nullcontext():
             async with aclosing(Reader(self._log, task_id, max(after, 0)).events(is_over)) as events:
                 async for event in events:
                     yield event
@@ -334,8 +334,18 @@ class LocalLink:
             if self._is_stranded(task) and until is None:
                 await self._bound()  # raises, with the reason, unless the session was only opened to look
             else:
-                await self._log.changed(until=until)
+                with self._watching():
+                    await self._log.changed(until=until)
         return _result_of(task.finished, binding or self._supervisor.binding)
+
+    @contextmanager
+    def _watching(self) -> Iterator[None]:
+        self._host.watchers += 1
+        self._store.rouse()
+        try:
+            yield
+        finally:
+            self._host.watchers -= 1
 
     def _is_held(self, task: TaskState) -> bool:
         first, *others = self._log.ahead_of(task) or [task]

@@ -49,6 +49,7 @@ class Scheduler:
             self.host.live.greet()
         # A server always has workers of its own, so this is only ever a program or a terminal with one task.
         store.commit_on_the_spot(lambda: len(self.host.workers) <= 1)
+        store.look_out_only(lambda: bool(self.host.watchers or self.host.busy or self.host.workers))
 
     def add(self, root_id: str, snapshot: queries.Snapshot | None = None, user: str | None = None) -> Supervisor:
         if (known := self._open.get(root_id)) and known.is_deleted:  # an idempotency key can bring an id back

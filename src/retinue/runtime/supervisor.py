@@ -176,6 +176,7 @@ class Supervisor:
             self._host.busy.add(self)
         elif not self.runs:
             self._host.busy.discard(self)
+        self.log.store.rouse()
 
     def _due(self) -> list[TaskState]:
         """The tasks that could move now, and aren't moving here."""

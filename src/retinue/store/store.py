@@ -50,6 +50,13 @@ class Store:
     def commit_on_the_spot(self, when: Callable[[], bool]) -> None:
         self._writer.is_alone = when
 
+    def look_out_only(self, when: Callable[[], bool]) -> None:
+        """At other times, an idle process doesn't wake to look for others' commits. Call `rouse` when it should."""
+        self._writer.is_watched = when
+
+    def rouse(self) -> None:
+        self._writer.rouse()
+
     async def read(self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Run one of `queries` against a consistent view."""
         return await self._readers.submit(partial(cast(Callable[..., T], query), *args, **kwargs))

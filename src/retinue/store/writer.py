@@ -44,6 +44,9 @@ class Writer:
     def __init__(self, database: Database, news: News, loop: asyncio.AbstractEventLoop) -> None:
         self.is_alone: Callable[[], bool] = lambda: False
         """Whether nothing else of ours would be held up by a commit on the event loop."""
+        self.is_watched: Callable[[], bool] = lambda: True
+        """Whether anything would act on another process's commit. Call `rouse` when that becomes so."""
+        self._awake = threading.Event()
         self._database = database
         self._news = news
         self._loop = loop
@@ -81,11 +84,16 @@ class Writer:
         self.in_flight += 1
         if not (may_be_here and self._commit_here(job)):
             self._jobs.put(job)
+            self.rouse()
         elif at_once and not next(self._yields):
             self._deliver([job])
         else:
             self._loop.call_soon(self._deliver, [job])
         return future
+
+    def rouse(self) -> None:
+        if not self._awake.is_set():
+            self._awake.set()
 
     def _commit_here(self, job: _Job) -> bool:
         """False, and no change, if it would have to wait for a lock."""
@@ -102,6 +110,7 @@ class Writer:
         """Finish what is queued. This blocks."""
         self._closed = True
         self._jobs.put(None)
+        self.rouse()
         self._thread.join()
         self._pen.close()
 
@@ -123,6 +132,9 @@ class Writer:
         try:
             job = self._jobs.get(timeout=_LOOK_SECONDS)
         except Empty:
+            self._awake.clear()  # before looking, so that no `rouse` is missed
+            if self._jobs.empty() and not self.is_watched():
+                self._awake.wait()
             return []
         group = []
         while job is not None:

@@ -16,6 +16,8 @@ class Tables:
         self.store = scheduler.store
         self.rows, self.row = self.store.rows, self.store.row
         self._scheduler = scheduler
+        scheduler.host.watchers += 1
+        scheduler.store.rouse()
         self._changes = 0
 
     @property
