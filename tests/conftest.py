@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, settings
 pytest.register_assert_rewrite("tests.support", "tests.server.harness")
 
 from retinue import Retinue  # noqa: E402
+from retinue.store import migrations  # noqa: E402
 from tests import services  # noqa: E402
 from tests.support import check_log  # noqa: E402
 
@@ -21,6 +22,8 @@ _OUTSIDE_SETTINGS = re.compile(
     r".*_(API_KEY|BASE_URL|AUTH_TOKEN)|(HTTPS?|ALL|NO)_PROXY|RETINUE_(?!REAL|TEST).*|(ALITA|ELITEA)_.*|DEPLOYMENT_URL",
     re.IGNORECASE,
 )
+
+_MIGRATED = []
 
 # What these run on besides SQLite. With RETINUE_TEST_BACKEND=postgres, say, every test runs on that alone.
 _ALSO_ON = {
@@ -126,6 +129,26 @@ def isolated(request, tmp_path, tmp_path_factory, monkeypatch):
     yield
     os.environ.clear()  # loading a .env file changes it
     os.environ.update(before)
+
+
+@pytest.fixture(autouse=True)
+def remembered_migrations(request, monkeypatch):
+    """Alembic takes longer than most tests. Outside the store's own, a new file replays what it made of the first."""
+    upgrade = migrations.upgrade
+
+    def replay(connection, *revision):
+        is_file = connection.dialect.name == "sqlite"
+        if revision or not is_file or connection.exec_driver_sql("SELECT 1 FROM sqlite_master").first():
+            upgrade(connection, *revision)
+        elif _MIGRATED:
+            for statement in _MIGRATED:
+                connection.exec_driver_sql(statement)
+        else:
+            upgrade(connection)
+            _MIGRATED[:] = list(connection.connection.iterdump())[1:-1]  # less BEGIN and COMMIT
+
+    if not request.node.nodeid.startswith(("tests/store", "tests/operations", "tests/test_stored")):
+        monkeypatch.setattr(migrations, "upgrade", replay)
 
 
 @pytest.hookimpl(wrapper=True)
