@@ -21,6 +21,7 @@ from retinue.toolkits.settings import OPERATOR_ONLY, ToolkitSettings, revealed, 
 from retinue.toolkits.sources import Source
 from retinue.tools.base import Tool, ToolContext
 from retinue.tools.functions.function_tool import FunctionTool, ToolOptions
+from retinue.tools.functions.signature import Signature
 from retinue.tools.lost_replies import delivery_of
 from retinue.tools.results import TextWithValue, describe_failure
 from retinue.tools.toolset import model_names, sign_ins_of
@@ -95,6 +96,7 @@ class Toolkit:
     """Its settings may come through the API: they name no path, and it connects only through `Service`."""
     absent: ClassVar[Mapping[str, str]] = {}
     """Tools that a config may select and that it lacks, each with the reason."""
+    _signatures: ClassVar[dict[tuple[str, object], Signature]]
     _indexed_as: ClassVar[str] = ""
     """For one that has Alita's indexing tools, whose arguments its `index_data` takes."""
     _is_personal = False
@@ -249,7 +251,17 @@ class Toolkit:
     def _all_tools(self) -> Sequence[Tool]:
         names = dict.fromkeys(name for base in reversed(type(self).__mro__) for name in vars(base))
         marks: dict[str, Any] = {name: getattr(inspect.getattr_static(self, name), _MARK, None) for name in names}
-        return [FunctionTool(getattr(self, name), mark | {"name": name}) for name, mark in marks.items() if mark]
+        return [self._method_tool(name, mark) for name, mark in marks.items() if mark]
+
+    def _method_tool(self, name: str, options: Any) -> Tool:
+        """Building a signature is slow, and a server makes a toolkit for each task. So the class keeps them."""
+        kind, method = type(self), getattr(self, name)
+        if "_signatures" not in vars(kind):
+            kind._signatures = {}
+        kept = kind._signatures if inspect.ismethod(method) and name not in vars(self) else {}
+        if (key := (name, getattr(method, "__func__", None))) not in kept:
+            kept[key] = Signature(method, name)
+        return FunctionTool(method, options | {"name": name}, kept[key])
 
     @cached_property
     def _offered(self) -> Sequence[Tool]:

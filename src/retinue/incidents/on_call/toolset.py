@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from msgspec import structs
@@ -33,11 +33,13 @@ class AlgaToolset:
     def __init__(self, locate: Locate, *, keeps_keys: bool, capabilities: Collection[str] | None = None) -> None:
         """If the server `keeps_keys`, it does a write once for each key, so a write that was cut off is repeated."""
         self._locate = locate
-        self._tools = [
-            SchemaTool(self._spec(action, keeps_keys), partial(self._run, action))
-            for action in ACTIONS.values()
-            if action.is_open_to(capabilities)
-        ]
+        self._keeps_keys = keeps_keys
+        self._actions = [action for action in ACTIONS.values() if action.is_open_to(capabilities)]
+
+    @cached_property
+    def _tools(self) -> Sequence[Tool]:
+        """Built at first use, since every server has this toolset and few use it."""
+        return [SchemaTool(self._spec(action, self._keeps_keys), partial(self._run, action)) for action in self._actions]
 
     async def tools(self) -> Sequence[Tool]:
         return self._tools

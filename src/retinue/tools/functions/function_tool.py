@@ -41,7 +41,7 @@ class ToolOptions(TypedDict, total=False):
 class FunctionTool(Generic[P, R]):
     """A function that a model can call. It can still be called as the function it was."""
 
-    def __init__(self, function: Callable[P, R], options: ToolOptions) -> None:
+    def __init__(self, function: Callable[P, R], options: ToolOptions, signature: Signature | None = None) -> None:
         if unknown := options.keys() - ToolOptions.__annotations__.keys():
             raise UsageError(f"@tool has no option {min(unknown)!r}. It has: {', '.join(ToolOptions.__annotations__)}.")
         if not callable(function):
@@ -50,7 +50,7 @@ class FunctionTool(Generic[P, R]):
         self._options = options
         named = function.func if isinstance(function, partial) else function
         name = options.get("name", getattr(named, "__name__", type(named).__name__))
-        self._signature = Signature(function, name)
+        self._signature = signature or Signature(function, name)
         writes, idempotent = options.get("writes"), options.get("idempotent", False)
         approval = options.get("approval", options.get("writes", False))
         spec = ToolSpec(
