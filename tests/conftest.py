@@ -1,21 +1,21 @@
 import gc
 import os
 import re
-import shutil
 import signal
+import tempfile
 import threading
 from contextlib import ExitStack
 
 import pytest
-from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
 pytest.register_assert_rewrite("tests.support", "tests.server.harness", "tests.incidents.support")
 
 from retinue import Retinue  # noqa: E402
-from retinue.store.sqlite.database import SqliteDatabase  # noqa: E402
 from tests import quick, services  # noqa: E402
 from tests.support import check_log  # noqa: E402
+
+pytest_plugins = ["tests.shortcuts"]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -66,9 +66,15 @@ def pytest_sessionstart():
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-def pytest_collection_finish():
-    gc.freeze()  # or every full collection walks all the tests and all that they import
-    gc.set_threshold(10_000, 2, 2)
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    gc.disable()  # or Python walks the tests and all that they import, again and again
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.set_threshold(10_000, 2, 2)
+        gc.enable()
 
 
 def pytest_generate_tests(metafunc):
@@ -142,42 +148,25 @@ def new_database(postgres):
         yield new_database
 
 
+@pytest.fixture(scope="session")
+def homes(tmp_path_factory):
+    """They have their own folder, since pytest lists all of its own for each new one."""
+    return tmp_path_factory.mktemp("homes")
+
+
 @pytest.fixture(autouse=True)
-def isolated(request, tmp_path, tmp_path_factory, monkeypatch):
+def isolated(request, tmp_path, homes, monkeypatch):
     """Each test has its own working directory and home, and none of the developer's providers."""
     before = dict(os.environ)
     for name in filter(_OUTSIDE_SETTINGS.fullmatch, before):
         del os.environ[name]
-    os.environ["RETINUE_HOME"] = str(tmp_path_factory.mktemp("home"))
+    os.environ["RETINUE_HOME"] = tempfile.mkdtemp(prefix="home", dir=homes)
     if not request.node.get_closest_marker("real"):  # whose models are cached there
         os.environ["HOME"] = os.environ["USERPROFILE"] = os.environ["RETINUE_HOME"]
     monkeypatch.chdir(tmp_path)
     yield
     os.environ.clear()  # loading a .env file changes it
     os.environ.update(before)
-
-
-@pytest.fixture(scope="session")
-def empty_database(tmp_path_factory):
-    return SqliteDatabase(tmp_path_factory.mktemp("empty") / "retinue.db").path
-
-
-@pytest.fixture(autouse=True)
-def remembered_migrations(request, empty_database, monkeypatch):
-    """Migrating takes longer than most tests. Outside the store's own, a new file is a copy of an empty one."""
-    migrate = SqliteDatabase._migrate
-
-    def copy_or_migrate(database):
-        with FileLock(database.lock_folder / "migration"):
-            if not database.path.exists():
-                shutil.copy(empty_database, draft := database.lock_folder / "new")
-                draft.replace(database.path)
-        migrate(database)
-
-    if not request.node.nodeid.startswith(
-        ("tests/store", "tests/cli/database", "tests/telemetry", "tests/test_stored")
-    ):
-        monkeypatch.setattr(SqliteDatabase, "_migrate", copy_or_migrate)
 
 
 @pytest.hookimpl(wrapper=True)

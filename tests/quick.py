@@ -1,13 +1,8 @@
 """`pytest --quick`, for `make test-quick`: the tests that need only SQLite and this process, and are not slow."""
 
-import asyncio
-import os
 import sys
-from types import SimpleNamespace
 
 import pytest
-
-from retinue.store.sqlite import connection
 
 _FOLDERS_LEFT_OUT = {"chaos", "cluster", "crashes", "real", "web"}
 _OUTSIDE_SERVERS = {"bucket", "gitea", "postgres", "temporal"}
@@ -27,16 +22,6 @@ class Quick:
     def pytest_collection_modifyitems(self, config, items):
         config.hook.pytest_deselected(items=[item for item in items if not _is_quick(item)])
         items[:] = filter(_is_quick, items)
-
-    @pytest.fixture(autouse=True)
-    def no_needless_waits(self, request, isolated, monkeypatch):
-        """Spare each test uvicorn's sleeps as it stops, loading certificates, and syncing to the disk."""
-        hurried = SimpleNamespace(**vars(asyncio) | {"sleep": lambda seconds: asyncio.sleep(seconds / 5)})
-        monkeypatch.setattr("uvicorn.server.asyncio", hurried)
-        os.environ.pop("SSL_CERT_FILE", None)  # `isolated` puts both back
-        os.environ["SSL_CERT_DIR"] = os.environ["RETINUE_HOME"]
-        if not request.node.nodeid.startswith("tests/store"):
-            monkeypatch.setattr(connection, "_SETTINGS", f"{connection._SETTINGS}; PRAGMA synchronous=OFF")
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from contextlib import contextmanager
 
 import pyte
@@ -82,7 +83,7 @@ def screen(*arguments, **variables):
     import pexpect
 
     env = {name: value for name, value in os.environ.items() if name not in ("NO_COLOR", "COLUMNS", "LINES")}
-    env |= {"TERM": "xterm", "PYTHONUTF8": "1", **variables}
+    env |= {"TERM": "xterm", **({} if sys.getfilesystemencoding() == "utf-8" else {"PYTHONUTF8": "1"}), **variables}
     child = pexpect.spawn(
         COMMAND[0], [*COMMAND[1:], *arguments], env=env, encoding="utf-8", timeout=20, dimensions=(24, 80)
     )

@@ -1,5 +1,6 @@
 """Real processes that get killed. They fork from a server that has Retinue loaded, so each starts in milliseconds."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -16,6 +17,7 @@ if sys.platform != "win32":
             "aiohttp.web",
             "pytest",
             "retinue.app",
+            "retinue.models.http.provider",
             "retinue.store.migrations",
             "retinue.tools.mcp.connection",
             "jsonschema",
@@ -93,6 +95,7 @@ def process_for(target, *arguments):
 
 
 def _run_with(variables, target, arguments):
+    gc.freeze()  # a full collection would copy every page that the fork has shared
     os.environ.clear()
     os.environ.update(variables)
     target(*arguments)

@@ -14,6 +14,8 @@ from retinue.server import static
 
 _NAMES = (os.environ.get("RETINUE_TEST_BROWSER", "chromium"), "chromium-browser", "google-chrome")
 CHROMIUM = next(filter(None, map(shutil.which, _NAMES)), None)
+HEADLESS_SHELL = None if "RETINUE_TEST_BROWSER" in os.environ else shutil.which("chromium-headless-shell")
+"""Chromium's engine without its windows, which halves a test's CPU."""
 FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
 AXE = Path(__file__).resolve().parents[3] / "web/node_modules/axe-core/axe.min.js"
 SHOTS = os.environ.get("RETINUE_TEST_SHOTS")
@@ -36,9 +38,10 @@ _FAULTS = """async () => {
 
 @asynccontextmanager
 async def launched(name="chromium"):
+    """`firefox`, `chromium`, or `whole chromium` for a test of the browser's own features."""
     if name == "firefox" and not FIREFOX:
         pytest.skip("needs Firefox: apt-get install firefox-esr")
-    if name == "chromium" and not CHROMIUM:
+    if name != "firefox" and not CHROMIUM:
         pytest.skip("needs Chromium: apt-get install chromium, or set RETINUE_TEST_BROWSER to a Chrome's path")
     if not (static.is_built() and AXE.exists()):
         pytest.skip("needs the built UI: get Node 20.19 or later from nodejs.org, and run `make env-web`")
@@ -51,7 +54,8 @@ async def launched(name="chromium"):
             browser = Browser(running, [])
         else:
             flags = ["--use-fake-device-for-media-stream", "--disable-gpu", "--disable-quic"]
-            running = await playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
+            program = (name == "chromium" and HEADLESS_SHELL) or CHROMIUM
+            running = await playwright.chromium.launch(executable_path=program, args=flags)
             browser = Browser(running, ["microphone", "clipboard-read", "clipboard-write"])
         yield browser
         errors = [error for error in browser.errors if not any(re.search(each, error) for each in browser.expected)]

@@ -8,6 +8,14 @@ from tests.server.process import ServerProcess  # noqa: E402
 from tests.web.ui.browser import OUTAGE, launched  # noqa: E402
 
 
+@pytest.fixture(scope="session", autouse=True)
+def compiled_driver(tmp_path_factory):
+    """Playwright starts its driver for each test, and Node would compile it each time."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("NODE_COMPILE_CACHE", str(tmp_path_factory.mktemp("node")))
+        yield
+
+
 @pytest.fixture
 async def browser(stopped_site, request):
     """It closes before the site does, which it would otherwise see go away."""

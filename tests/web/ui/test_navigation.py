@@ -1,3 +1,4 @@
+import pytest
 from playwright.async_api import expect
 
 
@@ -16,6 +17,7 @@ async def test_sections_that_hold_nothing_are_under_more_until_they_are_used(sit
     await expect(links.filter(has_text="Alerts")).to_have_attribute("aria-current", "page")
 
 
+@pytest.mark.parametrize("browser", ["whole chromium"], indirect=True)
 async def test_it_can_be_installed_as_an_app(site, ui):
     await ui.at("/settings/usage")
     browser = await ui.page.context.new_cdp_session(ui.page)

@@ -1,0 +1,134 @@
+"""Starts `python -m retinue` by forking a Python that has done its imports, which take over a second.
+
+The result is a real child of the test's process, to be signalled, killed and waited for. Only Linux can arrange that.
+Elsewhere, and with RETINUE_TEST_FORK=no, each command starts a new Python. A test of starting up sets that itself.
+"""
+
+import ctypes
+import os
+import pickle
+import re
+import socket
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager
+
+import pytest
+
+from tests import fork_server
+
+_MODULES = ("retinue",)
+_OPTIONS = ([], ["-P"], ["-W", "error"])
+_READ_AT_START = re.compile(rb"(PYTHON|LC_|LD_|SSL_).*|LANG|RETINUE_TEST_FORK")
+_SET_CHILD_SUBREAPER = 36
+
+
+class ForkServer:
+    def __init__(self):
+        self._variables = dict(os.environb)
+        self._turn = threading.Lock()
+        self._owner = os.getpid()
+        self._process = None
+
+    def request_for(self, command, variables, folder):
+        """What to ask the server for, or None if only a new Python can run this."""
+        program, *words = map(os.fsdecode, command)
+        if program != sys.executable or "-m" not in words[:-1] or os.getpid() != self._owner:
+            return None
+        options, (_, module, *arguments) = words[: words.index("-m")], words[words.index("-m") :]
+        if options not in _OPTIONS or module not in _MODULES or _at_start(variables) != _at_start(self._variables):
+            return None
+        folder = os.path.abspath(folder or ".")
+        return {"options": options, "module": module, "arguments": arguments, "variables": variables, "folder": folder}
+
+    def fork(self, request, streams, *, leads_session=False, has_terminal=False):
+        """The id of the new process."""
+        message = pickle.dumps(request | {"leads_session": leads_session, "has_terminal": has_terminal})
+        if self._process is None:
+            self._start()
+        with self._turn, _adopting_orphans():
+            socket.send_fds(self._channel, [message], streams)
+            answers = [self._channel.recv(16) for _ in ("the server", "the process")]
+        assert all(answers), "The fork server has ended."
+        return max(map(int, answers))
+
+    def _start(self):
+        self._channel, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with theirs:
+            command = [sys.executable, "-P", fork_server.__file__, str(theirs.fileno())]
+            quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL}
+            self._process = subprocess.Popen(command, cwd="/", env=self._variables, pass_fds=[theirs.fileno()], **quiet)
+
+    def close(self):
+        if self._process:
+            self._channel.close()
+            self._process.kill()
+            self._process.wait()
+
+
+def _at_start(variables):
+    return {name: value for name, value in variables.items() if _READ_AT_START.fullmatch(name)}
+
+
+@contextmanager
+def _adopting_orphans():
+    prctl = ctypes.CDLL(None).prctl
+    assert prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0
+    try:
+        yield
+    finally:
+        prctl(_SET_CHILD_SUBREAPER, 0, 0, 0, 0)
+
+
+@contextmanager
+def forked_commands():
+    """While the block lasts, `subprocess`, `asyncio` and `pexpect` use a fork server where they can."""
+    if sys.platform != "linux" or os.environ.get("RETINUE_TEST_FORK") == "no":
+        yield
+        return
+    server = ForkServer()
+    with pytest.MonkeyPatch.context() as patch:
+        _patch_subprocess(patch, server)
+        _patch_terminals(patch, server)
+        try:
+            yield
+        finally:
+            server.close()
+
+
+def _patch_subprocess(patch, server):
+    fork_exec = subprocess._fork_exec
+
+    def fork(*given):
+        command, _, _, kept, folder, lines, stdin, _, _, stdout, _, stderr, _, _, _, leads_session, *rest = given
+        variables = dict(os.environb if lines is None else (line.split(b"=", 1) for line in lines))
+        is_plain = len(kept) == 1 and all(each in (None, -1) for each in rest[:6])  # no other user, group or hook
+        if not (is_plain and (request := server.request_for(command, variables, folder))):
+            return fork_exec(*given)
+        streams = [number if stream == -1 else stream for number, stream in enumerate((stdin, stdout, stderr))]
+        return server.fork(request, streams, leads_session=leads_session)
+
+    patch.setattr(subprocess, "_fork_exec", fork)
+    patch.setattr(subprocess, "_USE_POSIX_SPAWN", False)
+
+
+def _patch_terminals(patch, server):
+    import termios
+
+    from ptyprocess import PtyProcess
+
+    spawn = PtyProcess.spawn
+
+    def fork(command, env=None, cwd=None, dimensions=(24, 80), **options):
+        variables = {os.fsencode(name): os.fsencode(value) for name, value in (env or os.environ).items()}
+        if options != {"echo": True, "preexec_fn": None} or not (request := server.request_for(command, variables, cwd)):
+            return spawn(command, env=env, cwd=cwd, dimensions=dimensions, **options)
+        ours, theirs = os.openpty()
+        try:
+            termios.tcsetwinsize(ours, dimensions)
+            return PtyProcess(server.fork(request, [theirs] * 3, has_terminal=True), ours)
+        finally:
+            os.close(theirs)
+
+    patch.setattr(PtyProcess, "spawn", fork)
