@@ -25,13 +25,23 @@ run: env-$(RUN_ENV)
 	@$(if $(filter-out serve,$(firstword $(ARGS))),,$(RUN)/python web/build.py --get-node)
 	@$(RUN)/retinue $(or $(ARGS),serve)
 
-# Hundreds of tests start a process, and each would compile the source again where Python writes no bytecode.
+# The tests import a small part of what is installed. So pip compiles nothing, and Python keeps what it compiles.
+test test-quick: export PIP_COMPILE := false
+test test-quick: export PYTHONDONTWRITEBYTECODE :=
+
+# mypy uses one core for a minute or more, so it runs beside the tests.
 test:
-	@$(MAKE) --no-print-directory -j2 lint env-web env-node
-	@$(DEV)/python -m compileall -q src tests
+	@$(MAKE) --no-print-directory -j3 env-dev env-web env-node
+	@$(MAKE) --no-print-directory -j2 lint pytest
+
+.PHONY: pytest
+pytest: .venv-dev/collected
 	$(DEV)/python -m pytest -n auto --dist worksteal $(ARGS)
 
-test-quick: export PYTHONDONTWRITEBYTECODE :=
+# Once for a new environment, or each of pytest's workers would compile the same modules.
+.venv-dev/collected: | env-dev
+	@$(DEV)/python -m pytest --collect-only >$@ || true
+
 test-quick: env-dev
 	$(DEV)/python -m pytest --quick -n auto --dist worksteal $(ARGS)
 
