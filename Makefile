@@ -17,7 +17,7 @@ COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-header 
 SERVER_EXTRAS := --extra cluster --extra azure --extra bedrock --extra vertex
 LOCK_INPUTS := $(wildcard requirements/*.in)
 
-.PHONY: run test test-quick lint docs test-real bench bench-server bench-endurance bench-chat bench-alerts bench-ui bench-cluster bench-scale bench-workflows bench-triggers bench-replay bench-knowledge chaos lock env-run env-cluster env-dev env-node env-web web-types mcp-conformance toolkit-conformance $(LOCK_INPUTS)
+.PHONY: run test test-quick lint docs test-real bench bench-server bench-endurance bench-chat bench-alerts bench-ui bench-cluster bench-scale bench-history bench-workflows bench-triggers bench-replay bench-knowledge chaos lock env-run env-cluster env-dev env-node env-web web-types mcp-conformance toolkit-conformance $(LOCK_INPUTS)
 
 # With this, choosing a local model installs its packages.
 run: export RETINUE_LOCAL_LOCK := $(CURDIR)/requirements/local.txt
@@ -87,6 +87,9 @@ chaos: env-dev
 
 bench-knowledge: env-dev
 	@$(DEV)/python -m bench.knowledge "$(DATA)" $(ARGS)
+
+bench-history: env-dev
+	@$(DEV)/python -m bench.history $(ARGS)
 
 bench-triggers: env-dev
 	@$(DEV)/python -m bench.triggers $(ARGS)

@@ -61,7 +61,7 @@ def _cpu_of(pid: int) -> float:
 
 def _embedded(worker: Worker) -> Callable[[], int]:
     def run() -> int:
-        worker.cpu_per_task(TASK, count := WORKLOADS[TASK].batch * 2)
+        worker.cpu_per_task(TASK, count := WORKLOADS[TASK].batch * 4)
         return count
 
     return run

@@ -17,6 +17,10 @@ class Contender:
     stores: str
     package: str | None = None
     """A peer's main package. A peer has its own lock file and environment."""
+    is_judged: bool = True
+    """Whether a target depends on it. The others get fewer turns."""
+    environment: str | None = None
+    """The lock file that it is installed from alone, if it is no peer. Otherwise it runs in this environment."""
 
     @property
     def module(self) -> str:
@@ -24,11 +28,15 @@ class Contender:
 
     @property
     def python(self) -> Path:
-        return python_in(ROOT / f".venv-bench-{self.name}") if self.package else Path(sys.executable)
+        return python_in(ROOT / f".venv-{self._lock}") if self._lock else Path(sys.executable)
+
+    @property
+    def _lock(self) -> str | None:
+        return f"bench-{self.name}" if self.package else self.environment
 
     def install(self) -> None:
-        if self.package:
-            subprocess.run([sys.executable, LOCKS / "env.py", f"bench-{self.name}"], check=True)
+        if self._lock:
+            subprocess.run([sys.executable, LOCKS / "env.py", self._lock], check=True)
 
     def label(self) -> str:
         if not self.package:
@@ -44,8 +52,8 @@ LINEUP = {
         Contender("retinue-responses", "Retinue, Responses API", "every step"),
         Contender("floor", "Floor (bare aiohttp)", "every step"),
         Contender("agno", "Agno", "the run, at its end", "agno"),
-        Contender("pydantic-ai", "Pydantic AI", "nothing", "pydantic-ai-slim"),
-        Contender("openai-agents", "OpenAI Agents SDK", "every turn", "openai-agents"),
-        Contender("langgraph", "LangGraph", "every step", "langgraph"),
+        Contender("pydantic-ai", "Pydantic AI", "nothing", "pydantic-ai-slim", is_judged=False),
+        Contender("openai-agents", "OpenAI Agents SDK", "every turn", "openai-agents", is_judged=False),
+        Contender("langgraph", "LangGraph", "every step", "langgraph", is_judged=False),
     )
 }

@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from statistics import fmean, median
 from tempfile import TemporaryDirectory
 
 from bench.lineup import Contender
@@ -21,6 +22,8 @@ Samples = dict[tuple[str, str], list[float]]
 """CPU seconds, one for each round, by contender and measure."""
 
 _LONGEST_BATCH = 600
+_TURNS = 3
+"""In each round. A shared machine's speed drifts within seconds, so short turns keep the contenders comparable."""
 _INHERITED = ("PATH", "LANG", "SYSTEMROOT", "TEMP", "TMP", "TMPDIR", "LD_LIBRARY_PATH")
 _NO_TELEMETRY = {
     "AGNO_TELEMETRY": "false",
@@ -28,6 +31,15 @@ _NO_TELEMETRY = {
     "OPENAI_AGENTS_DISABLE_TRACING": "1",
     "PYDANTIC_AI_NO_BANNER": "1",
 }
+
+
+def ratios(samples: Samples, name: str, other: str, measure: str) -> list[float]:
+    return [own / theirs for own, theirs in zip(samples[name, measure], samples[other, measure], strict=True)]
+
+
+def share_of(samples: Samples, name: str, other: str, measure: str) -> float:
+    """One contender's CPU as a share of another's in the same round, in the median round."""
+    return median(ratios(samples, name, other, measure))
 
 
 class ContenderFailed(Exception):
@@ -55,6 +67,7 @@ def child(
 class Worker:
     def __init__(self, contender: Contender, process: subprocess.Popen[str]) -> None:
         self.name = contender.name
+        self.is_judged = contender.is_judged
         self._process = process
         self._used = 0.0
 
@@ -76,6 +89,7 @@ class Worker:
 @contextmanager
 def _worker(contender: Contender, url: str, home: Path) -> Iterator[Worker]:
     with child(contender.python, ["bench.worker", contender.module, url], home) as process:
+        _keep_to_one_core(process, -1)
         yield Worker(contender, process)
 
 
@@ -87,15 +101,23 @@ def turns(items: list, rounds: int, what: str) -> Iterator:
         yield from items[first:] + items[:first]
 
 
-def measure(contenders: list[Contender], rounds: int, token_gap: float) -> Samples:
+def _keep_to_one_core(process: subprocess.Popen[str], place: int) -> None:
+    """Where the model and a contender run decides how many tokens each read finds, so it is not left to chance."""
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(process.pid, [sorted(os.sched_getaffinity(0))[place]])
+
+
+def measure(contenders: list[Contender], rounds: int, token_gap: float, *, with_starts: bool = True) -> Samples:
     samples: Samples = defaultdict(list)
     # Not the system's temporary folder, which is often in memory, where a sync costs nothing.
     with TemporaryDirectory(prefix="bench-", dir=sys.prefix) as name:
         folder = Path(name)
         with child(Path(sys.executable), ["bench.model", str(token_gap)], folder) as model:
+            _keep_to_one_core(model, 0)
             url = model.stdout.readline().strip()
             _measure_tasks(samples, contenders, rounds, url, folder)
-            _measure_starts(samples, contenders, rounds, url, folder)
+            if with_starts:
+                _measure_starts(samples, contenders, rounds, url, folder)
     return dict(samples)
 
 
@@ -106,8 +128,23 @@ def _measure_tasks(samples: Samples, contenders: list[Contender], rounds: int, u
             workload = WORKLOADS[task]
             for worker in workers:
                 worker.cpu_per_task(task, workload.warm_up)
-            for worker in turns(workers, rounds, f"{task} task"):
-                samples[worker.name, task].append(worker.cpu_per_task(task, workload.batch))
+            taken = defaultdict(list)
+            for worker in _in_short_turns(workers, rounds, f"{task} task"):
+                taken[worker].append(worker.cpu_per_task(task, workload.batch))
+            samples.update({(worker.name, task): _by_round(each, rounds) for worker, each in taken.items()})
+
+
+def _in_short_turns(players: list, rounds: int, what: str) -> Iterator:
+    for number in range(rounds * _TURNS):
+        if number % _TURNS == 0:
+            print(f"{what}: round {number // _TURNS + 1} of {rounds}", file=sys.stderr)
+        first = number % len(players)
+        yield from (each for each in players[first:] + players[:first] if each.is_judged or number % _TURNS == 1)
+
+
+def _by_round(taken: list[float], rounds: int) -> list[float]:
+    size = len(taken) // rounds
+    return [fmean(taken[start : start + size]) for start in range(0, len(taken), size)]
 
 
 def _measure_starts(samples: Samples, contenders: list[Contender], rounds: int, url: str, folder: Path) -> None:

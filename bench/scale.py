@@ -68,7 +68,7 @@ class Site:
         variables = {"RETINUE_SECRET_KEY": os.environ["RETINUE_SECRET_KEY"]}
         variables |= {"RETINUE_DATABASE_URL": self._database} if self._database else {}
         self._server = self._running.enter_context(started(LINEUP["retinue"], self._model_url, self._folder, variables))
-        self.process = psutil.Process(self._server.process.pid)
+        self.url, self.process = self._server.url, psutil.Process(self._server.process.pid)
         http = aiohttp.ClientSession(self._server.url, raise_for_status=True, timeout=aiohttp.ClientTimeout(600))
         self._http = await self._running.enter_async_context(http)
 
@@ -86,9 +86,9 @@ class Site:
             users = [await services.users.add(f"member{number}") for number in range(count)]
             return [(await services.tokens.issue(user, "bench")).token for user in users]
 
-    async def ask(self, path: str, body: dict | None = None, token: str = TOKEN) -> dict:
+    async def ask(self, path: str, body: dict | None = None, token: str = TOKEN, api: str = "/api") -> dict:
         method, headers = "GET" if body is None else "POST", {"Authorization": f"Bearer {token}"}
-        async with self._http.request(method, f"/api{path}", json=body, headers=headers) as response:
+        async with self._http.request(method, api + path, json=body, headers=headers) as response:
             return await response.json()
 
     async def send(self, session_id: str, message: str, token: str = TOKEN, status: str = "done") -> None:

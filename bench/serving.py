@@ -28,7 +28,12 @@ from bench.workload import WORKLOADS, answer_of
 TASK = "served"
 STREAMS, CROWD = 200, 2000
 ROUNDS = 5
-LEAST_LEAD, MOST_GROWTH, MOST_BYTES = 4, 1.3, 500e6
+LEAST_LEAD, MOST_GROWTH, MOST_BYTES = 5.5, 1.3, 500e6
+MOST_FIRST_TOKEN = 0.2
+"""Of the time that AgentOS adds."""
+_TOKEN_GAP = 0.02
+_MODELS_OWN = 5 * _TOKEN_GAP
+"""Before the first token, the model pauses after each of a call's four events, and after the answer's opening."""
 AGENT_OS = Contender("agentos", "Agno AgentOS", "the run, at its end", "agno")
 SERVERS = [LINEUP["retinue"], LINEUP["floor"], AGENT_OS]
 _LONGEST_ROUND = 600
@@ -40,16 +45,24 @@ async def _data(response: aiohttp.ClientResponse) -> AsyncIterator[dict]:
             yield json.loads(line[6:])
 
 
-async def ask_retinue(http: aiohttp.ClientSession, task: str = TASK) -> str:
+async def _pieces_of_retinue(http: aiohttp.ClientSession, task: str = TASK) -> AsyncIterator[str]:
     async with http.post("/api/sessions", json={"agent": "bench"}) as response:
         path = f"/api/sessions/{(await response.json())['id']}/messages"
     async with http.post(path, json={"content": task}, headers={"Accept": "text/event-stream"}) as response:
-        return "".join([event["text"] async for event in _data(response) if event["type"] == "text.delta"])
+        async for event in _data(response):
+            if event["type"] == "text.delta":
+                yield event["text"]
 
 
-async def ask_agentos(http: aiohttp.ClientSession) -> str:
+async def ask_retinue(http: aiohttp.ClientSession, task: str = TASK) -> str:
+    return "".join([piece async for piece in _pieces_of_retinue(http, task)])
+
+
+async def _pieces_of_agentos(http: aiohttp.ClientSession) -> AsyncIterator[str]:
     async with http.post("/agents/bench/runs", data={"message": TASK, "session_id": uuid4().hex}) as response:
-        return "".join([event.get("content", "") async for event in _data(response) if event["event"] == "RunContent"])
+        async for event in _data(response):
+            if event["event"] == "RunContent" and event.get("content"):
+                yield event["content"]
 
 
 class Round(NamedTuple):
@@ -61,6 +74,8 @@ class Round(NamedTuple):
     """Of the median task."""
     dropped: int
     """The tasks that failed, or streamed anything but the whole answer."""
+    first_token: float
+    """From a task's first request to its first token, at the 99th percentile."""
 
 
 @dataclass(eq=False)
@@ -72,14 +87,19 @@ class Server:
 
     async def round(self, streams: int, tasks_each: int) -> Round:
         """Counts from the last report, so work put off until later isn't missed."""
-        ask, durations, whole = ask_agentos if self.contender is AGENT_OS else ask_retinue, [], []
+        ask = _pieces_of_agentos if self.contender is AGENT_OS else _pieces_of_retinue
+        durations, whole, firsts = [], [], []
 
         async def stream() -> None:
             for _ in range(tasks_each):
-                began = time.monotonic()
+                began, pieces, first = time.monotonic(), [], None
                 with suppress(aiohttp.ClientError, TimeoutError):
-                    whole.append(await ask(http) == answer_of(TASK))
+                    async for piece in ask(http):
+                        first = first or time.monotonic()
+                        pieces.append(piece)
+                    whole.append("".join(pieces) == answer_of(TASK))
                 durations.append(time.monotonic() - began)
+                firsts.append((first or time.monotonic()) - began)
 
         options = {"headers": {"Authorization": f"Bearer {TOKEN}"}, "connector": aiohttp.TCPConnector(limit=0)}
         async with (
@@ -90,7 +110,8 @@ class Server:
         print(file=self.process.stdin)
         used, peak = self.process.stdout.readline().split()
         spent, self.used = float(used) - self.used, float(used)
-        return Round(spent / len(durations), int(peak), median(durations), len(durations) - sum(whole))
+        dropped, slow_first = len(durations) - sum(whole), sorted(firsts)[len(firsts) * 99 // 100]
+        return Round(spent / len(durations), int(peak), median(durations), dropped, slow_first)
 
 
 @contextmanager
@@ -134,8 +155,8 @@ def _warmed_up(token_gap: float) -> Iterator[list[Server]]:
 
 
 def _typical(rounds: list[Round]) -> Round:
-    cpu, peaks, durations, dropped = zip(*rounds, strict=True)
-    return Round(median(cpu), max(peaks), median(durations), sum(dropped))
+    cpu, peaks, durations, dropped, firsts = zip(*rounds, strict=True)
+    return Round(median(cpu), max(peaks), median(durations), sum(dropped), median(firsts))
 
 
 def _cells(result: Round) -> list[str]:
@@ -143,7 +164,7 @@ def _cells(result: Round) -> list[str]:
 
 
 def quick_streams(rounds: int) -> Report:
-    with _warmed_up(token_gap=0.02) as servers:
+    with _warmed_up(token_gap=_TOKEN_GAP) as servers:
         taken: dict[Server, list[Round]] = {server: [] for server in servers}
         for server in turns(servers, rounds, "served task"):
             taken[server].append(asyncio.run(server.round(STREAMS, WORKLOADS[TASK].batch)))
@@ -151,21 +172,29 @@ def quick_streams(rounds: int) -> Report:
                 raise ContenderFailed(f"{server.contender.name} dropped {dropped} tasks.")
     ours, floor, theirs = results = [_typical(taken[server]) for server in servers]
     leads = [b.cpu / a.cpu for a, b in zip(taken[servers[0]], taken[servers[2]], strict=True)]
-    lead, memory = theirs.cpu / ours.cpu, ours.peak / theirs.peak
+    lead, memory = median(leads), ours.peak / theirs.peak
     finding = Finding(
         f"Server, {STREAMS} streams",
         f"{LEAST_LEAD}x less CPU than AgentOS, in less memory",
         f"{lead:.1f}x less, in {memory:.2f} of the memory; the floor, {theirs.cpu / floor.cpu:.1f}x less",
         lead >= LEAST_LEAD and memory < 1,
     )
-    rows = [[each.label(), *_cells(result)] for each, result in zip(SERVERS, results, strict=True)]
+    added = [result.first_token - _MODELS_OWN for result in results]
+    first_token = Finding(
+        f"Time added before the first token, 99th percentile of {STREAMS} streams",
+        f"{MOST_FIRST_TOKEN}x that of AgentOS",
+        f"{added[0] / added[2]:.2f}x ({added[0]:.2f} s, against {added[2]:.2f}); the floor, {added[1] / added[2]:.2f}x",
+        added[0] / added[2] <= MOST_FIRST_TOKEN,
+    )
+    rows = [[each.label(), *_cells(r), f"{wait:.2f} s"] for each, r, wait in zip(SERVERS, results, added, strict=True)]
+    head = ["", "Server CPU per task", "Peak memory", "A task took", "Added before the first token"]
     text = (
-        f"{table(['', 'Server CPU per task', 'Peak memory', 'A task took'], rows)}\n\n"
+        f"{table(head, rows)}\n\n"
         f"Retinue used {lead:.1f}x less CPU than AgentOS ({min(leads):.1f}x to {max(leads):.1f}x by round) and "
         f"{memory:.2f} of the memory.\nThe target, {finding.target}, is {verdict(finding.is_met)}."
     )
     cpu = {finding.work: {each.title: result.cpu for each, result in zip(SERVERS, results, strict=True)}}
-    return Report("server", text, finding.is_met, [finding], cpu)
+    return Report("server", text, finding.is_met and first_token.is_met, [finding, first_token], cpu)
 
 
 def crowd(rounds: int) -> Report:

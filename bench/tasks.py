@@ -1,9 +1,10 @@
 """Process CPU for a task and for a start, in Retinue and its peers."""
 
+from dataclasses import replace
 from statistics import median
 
-from bench.lineup import Contender
-from bench.measure import Samples, measure
+from bench.lineup import LINEUP, Contender
+from bench.measure import Samples, measure, ratios, share_of
 from bench.report import Finding, Report, milliseconds, table, verdict
 
 MEASURES = {
@@ -13,15 +14,35 @@ MEASURES = {
     "existing": "Start, existing database",
 }
 TASKS = ("short", "long")
-TARGETS = {"short": 1 / 4, "long": 1 / 4, "fresh": 0.7, "existing": 0.7}
+TARGETS = {"short": 1 / 4.5, "long": 1 / 5, "fresh": 0.4, "existing": 0.4}
 """The most CPU that Retinue may use, as a share of Agno's."""
 RESPONSES_TARGET = 1.2
+TOKEN_GAP, MOST_OVER_FLOOR = 0.001, 1.25
 
 
-def run(contenders: list[Contender], rounds: int, token_gap: float) -> Report:
-    for contender in contenders:
+def _installed(contenders: list[Contender]) -> list[Contender]:
+    """Retinue too runs as a user installs it, and not among the packages of its tests."""
+    alone = [replace(contender, environment="run") for contender in contenders]
+    for contender in alone:
         contender.install()
-    samples = measure(contenders, rounds, token_gap)
+    return alone
+
+
+def paced(rounds: int) -> Report:
+    """The same tasks with a pause after each token, as real models send them."""
+    contenders = [LINEUP[name] for name in ("retinue", "floor", "agno")]
+    samples, findings = measure(_installed(contenders), rounds, TOKEN_GAP, with_starts=False), []
+    for task in TASKS:
+        over, lead = (share_of(samples, "retinue", other, task) for other in ("floor", "agno"))
+        work, target = f"{MEASURES[task]}, tokens 1 ms apart", f"{MOST_OVER_FLOOR}x the CPU of the floor"
+        findings.append(Finding(work, target, f"{over:.2f}x; {1 / lead:.1f}x less than Agno", over <= MOST_OVER_FLOOR))
+    rows = [[each.label(), *(milliseconds(median(samples[each.name, task])) for task in TASKS)] for each in contenders]
+    text = table(["Milliseconds of CPU", *(MEASURES[task] for task in TASKS)], rows)
+    return Report("paced", text, all(finding.is_met for finding in findings), findings)
+
+
+def run(contenders: list[Contender], rounds: int) -> Report:
+    samples = measure(_installed(contenders), rounds, 0)
     can_judge = {"retinue", "agno"} <= {contender.name for contender in contenders}
     findings = [_finding(samples, each) for each in MEASURES] if can_judge else []
     sections = [
@@ -38,7 +59,7 @@ def run(contenders: list[Contender], rounds: int, token_gap: float) -> Report:
 
 
 def _share_of_agno(samples: Samples, name: str, measure: str) -> float:
-    return median(samples[name, measure]) / median(samples["agno", measure])
+    return share_of(samples, name, "agno", measure)
 
 
 def _finding(samples: Samples, measure: str) -> Finding:
@@ -51,7 +72,7 @@ def _finding(samples: Samples, measure: str) -> Finding:
 
 
 def _responses_finding(samples: Samples) -> Finding:
-    shares = [median(samples["retinue-responses", task]) / median(samples["retinue", task]) for task in TASKS]
+    shares = [share_of(samples, "retinue-responses", "retinue", task) for task in TASKS]
     measured = ", ".join(f"{share:.2f}x on the {task} task" for task, share in zip(TASKS, shares, strict=True))
     target = f"{RESPONSES_TARGET}x the CPU of chat completions"
     return Finding("The Responses API", target, measured, max(shares) <= RESPONSES_TARGET)
@@ -68,7 +89,7 @@ def _row(contender: Contender, samples: Samples) -> list[str]:
 def _verdicts(samples: Samples) -> str:
     rows = []
     for each, title in MEASURES.items():
-        rounds = [own / agno for own, agno in zip(samples["retinue", each], samples["agno", each], strict=True)]
+        rounds = ratios(samples, "retinue", "agno", each)
         share, target = _share_of_agno(samples, "retinue", each), TARGETS[each]
         spread = " to ".join(_against_agno(each, end) for end in (max(rounds), min(rounds)))
         rows.append([title, _against_agno(each, share), spread, _against_agno(each, target), verdict(share <= target)])

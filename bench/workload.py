@@ -16,14 +16,14 @@ class Workload(NamedTuple):
     warm_up: int
     """Tasks run before measuring."""
     batch: int
-    """Tasks in one round. For a server, both counts are for each stream."""
+    """Tasks in one turn. For a server, both counts are for each stream."""
     tokens: int = 200
 
 
 # A task's name is also its prompt, and tells the model which script to play.
 WORKLOADS = {
-    "short": Workload(calls=3, result_size=64, warm_up=10, batch=20),
-    "long": Workload(calls=100, result_size=2048, warm_up=1, batch=2),
+    "short": Workload(calls=3, result_size=64, warm_up=10, batch=10),
+    "long": Workload(calls=100, result_size=2048, warm_up=1, batch=1),
     "served": Workload(calls=1, result_size=64, warm_up=1, batch=3, tokens=100),
 }
 

@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from retinue.core.collector import collector_paused
+
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
@@ -109,7 +111,8 @@ if not TYPE_CHECKING:  # hidden, or type checkers would accept any misspelt name
     def __getattr__(name: str) -> Any:
         if name not in _HOMES:
             raise AttributeError(f"module 'retinue' has no attribute {name!r}")
-        value = globals()[name] = getattr(import_module(f"retinue.{_HOMES[name]}"), name)
+        with collector_paused():
+            value = globals()[name] = getattr(import_module(f"retinue.{_HOMES[name]}"), name)
         return value
 
     def __dir__() -> list[str]:

@@ -49,6 +49,20 @@ def test_approvals(shop):
     assert refunds() == [2, 30, 4, 5]
 
 
+def test_reopening_shows_the_end_of_a_long_chat_and_history_shows_all(shop):
+    shop(*(f"Answer {number}." for number in range(1, 23)))
+    first = retinue("chat", "shop", stdin="".join(f"Question {number}\n" for number in range(1, 23)))
+    with on_terminal("chat", "--session", session_id(first.stderr)) as chat:
+        chat.expect_exact("These are the last 20 turns.")
+        chat.expect_exact("> Question 3")
+        assert "Answer" not in chat.before
+        chat.expect_exact("Answer 22.")
+        answer(chat, ">", "/history")
+        chat.expect_exact("Answer 1.")
+        answer(chat, "Answer 22.", "exit")
+        assert exit_status(chat) == 0
+
+
 def test_ctrl_c_keeps_the_chat_and_reopening_resumes(shop):
     shop(call("hang"), call("refund", cents=1), "Still here", call("refund", cents=2), "Refunded")
     with on_terminal("chat", "shop") as chat:

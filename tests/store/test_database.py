@@ -1,5 +1,6 @@
 import asyncio
 import json
+import os
 import signal
 import sqlite3
 import sys
@@ -12,6 +13,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from msgspec.structs import replace
+from sqlalchemy import NullPool, create_engine
 
 from retinue import Agent, Retinue
 from retinue.core.errors import StorageError
@@ -19,7 +21,7 @@ from retinue.incidents.db import tables as dispatch_tables
 from retinue.store import migrations, schema
 from retinue.store.opening import open_store
 from retinue.store.reads import queries
-from retinue.store.sqlite.database import SqliteDatabase
+from retinue.store.sqlite.database import NEW_DATABASE, SqliteDatabase
 from retinue.testing import ScriptedModel, call
 from retinue.tools.functions.threads import in_own_thread
 from tests.crashes.victim import note, notes, processes, survives
@@ -39,6 +41,20 @@ async def one_session(config=None):
         session = await app.create_session(ECHO)
         await session.run("Hello")
         return session.id
+
+
+@pytest.mark.backends("sqlite")
+def test_a_new_file_is_what_the_migrations_make():
+    def dump(path):
+        with closing(sqlite3.connect(path)) as connection:
+            return "".join(f"{line.rstrip()}\n" for each in connection.iterdump() for line in each.splitlines())
+
+    with create_engine("sqlite:///migrated.db", poolclass=NullPool).begin() as connection:
+        migrations.upgrade(connection)
+    if os.environ.get("RETINUE_TEST_UPDATE"):
+        NEW_DATABASE.write_text(f"-- Generated. See store/migrations/__init__.py.\n{dump('migrated.db')}", newline="\n")
+
+    assert dump(SqliteDatabase(DATABASE).path) == dump("migrated.db")
 
 
 @pytest.mark.backends("sqlite")

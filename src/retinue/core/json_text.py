@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -15,6 +16,8 @@ JsonObject = dict[str, Any]
 to_stored = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 to_text = json.JSONEncoder(separators=(",", ":"), allow_nan=False, ensure_ascii=False).encode
 to_canonical = json.JSONEncoder(separators=(",", ":"), sort_keys=True).encode
+_decode_object = msgspec.json.Decoder(JsonObject).decode
+_SHORT_CHARS = 10_000
 
 
 def to_json(value: Any) -> bytes:
@@ -39,6 +42,9 @@ def parse_arguments(text: str) -> JsonObject:
     """Read a call's arguments, or raise `ValueError` with a reason that a model can act on."""
     if len(text) > limits.ARGUMENT_CHARS:
         raise ValueError(f"the arguments are longer than the limit of {limits.ARGUMENT_CHARS:,} characters")
+    if _is_plain(text):
+        with suppress(ValueError):
+            return _decode_object(text)
     try:
         # Models write raw newlines inside strings, and there is only one way to read them.
         return check_arguments(load_json(text, strict=False))
@@ -46,6 +52,11 @@ def parse_arguments(text: str) -> JsonObject:
         raise ValueError(_TOO_DEEP) from None
     except json.JSONDecodeError as error:
         raise ValueError(f"the arguments are not valid JSON ({error})") from None
+
+
+def _is_plain(text: str) -> bool:
+    """Whether JSON is too short and too flat to pass a limit. A strict parser then needs no checks after it."""
+    return len(text) < _SHORT_CHARS and text.count("{") + text.count("[") < limits.ARGUMENT_DEPTH
 
 
 _TOO_DEEP = f"the arguments are nested deeper than the limit of {limits.ARGUMENT_DEPTH} levels"

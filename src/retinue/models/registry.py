@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from retinue.config.sections.providers import ProviderSettings
 from retinue.config.sources.provider_presets import PRESETS
+from retinue.core.collector import collector_paused
 from retinue.core.errors import ConfigError, ModelError, NoProvider, ProviderMissing, RetinueError, suggest
 from retinue.core.json_text import JsonObject
 from retinue.core.messages import Model, Request, Unread, UserTurn
@@ -173,6 +174,7 @@ def _open(name: str, settings: ProviderSettings, masker: Masker, address_filter:
         from retinue.models.local.provider import LocalProvider
 
         return LocalProvider(name, settings, masker)
-    from retinue.models.http.provider import HttpProvider
+    with collector_paused():
+        from retinue.models.http.provider import HttpProvider
 
     return HttpProvider(name, settings, masker, address_filter)

@@ -37,7 +37,8 @@ metadata = MetaData()
 
 
 def _partial_index(name: str, *columns: str, where: str, unique: bool = False) -> Index:
-    return Index(name, *columns, unique=unique, sqlite_where=text(where), postgresql_where=text(where))
+    """Describe an index that the migrations make in both databases. Naming PostgreSQL here would load its dialect."""
+    return Index(name, *columns, unique=unique, sqlite_where=text(where))
 
 
 def _usage_columns() -> list[Column[Any]]:

@@ -190,3 +190,24 @@ async def test_a_prompt_past_a_known_window_is_not_sent():
         with pytest.raises(ModelError, match="4,096") as caught:
             await ask(model, [UserTurn("word " * 5000)])
     assert (caught.value.code, server.requests) == ("context_overflow", [])
+
+
+async def test_a_quick_stream_gives_its_first_token_alone_and_joins_the_next():
+    sink, seen, words = Sink(), asyncio.Event(), [f"{number} " for number in range(200)]
+    sink.text = lambda text: (sink.texts.append(text), seen.set())
+
+    async def tokens():
+        yield sse(delta(content="First "))
+        await seen.wait()
+        for word in words:
+            yield sse(delta(content=word, reasoning_content=""))  # a form that is read event by event
+        while "".join(sink.texts).count(" ") <= len(words):  # nothing is held back while the model pauses
+            seen.clear()
+            await seen.wait()
+        yield sse(finish("stop")) + DONE
+
+    async with hosted(Answer(tokens())) as (model, _):
+        reply = await model.complete(Request(messages=[UserTurn("hi")]), sink)
+
+    assert (sink.texts[0], "".join(sink.texts)) == ("First ", reply.text)
+    assert len(sink.texts) < len(words) / 2

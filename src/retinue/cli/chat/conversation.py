@@ -21,6 +21,8 @@ from retinue.core.ids import root_of
 from retinue.core.sdk_types import IfBusy
 from retinue.session import Task
 
+_TURNS_SHOWN = 20
+
 
 class Conversation:
     """The state of one `retinue chat`: its current session, its attachments and its status line."""
@@ -61,7 +63,7 @@ class Conversation:
                 self.terminal.hint(f"It works in {', '.join(dirs)}{', and has read AGENTS.md' * is_guided}.")
         unfinished = await unfinished_tasks(session)
         ids = {task.id for task in unfinished}
-        if not (history := await session.history()):
+        if not (history := await self._latest_turns()):
             self.welcome()
         else:
             recent.remember(session.id)
@@ -70,6 +72,15 @@ class Conversation:
             return exit_codes.DONE
         self.terminal.note()
         return await self._follow(unfinished, None)
+
+    async def _latest_turns(self) -> list[StoredEvent]:
+        """The events of the conversation's end. If that leaves turns out, it says so."""
+        session = self.cli_session.session
+        if not (page := await session.turns(limit=_TURNS_SHOWN)).next:
+            return await session.history()
+        self.terminal.note(f"These are the last {_TURNS_SHOWN} turns. /history shows all.", "dim")
+        events = [event for turn in page.items for event in await session.task(turn.task_id).steps()]
+        return sorted(events, key=lambda event: event.seq)
 
     def welcome(self) -> None:
         definition = self.cli_session.settings.definition

@@ -194,19 +194,20 @@ def read_agent_folder(
     settings: Settings, folder: Path | None = None, load: Callable[[Path, Settings], AgentFile] = load_agent_file
 ) -> tuple[dict[str, AgentFile], dict[str, ConfigError]]:
     """Read a folder's agents by name. Also return each broken file's error, under its stem and the name in it."""
-    found: dict[str, dict[Path, AgentFile | ConfigError]] = defaultdict(dict)
+    found: dict[str, list[tuple[Path, AgentFile | ConfigError]]] = defaultdict(list)
     errors: dict[str, ConfigError] = {}
     for path in _agent_files(folder or settings.plugins.agents_dir):
         try:
             file = load(path, settings)
-            found[file.agent.name][path] = file
+            found[file.agent.name].append((path, file))
         except ConfigError as error:
-            errors[_stem(path)] = found[_name_in(path)][path] = error
+            errors[_stem(path)] = error
+            found[_name_in(path)].append((path, error))
     agents = {}
     for name, files in found.items():
-        outcome, *others = files.values()
+        (_, outcome), *others = files
         if others:
-            paths = " and ".join(shown(path) for path in files)
+            paths = " and ".join(shown(path) for path, _ in files)
             outcome = ConfigError(f"{paths} each define the agent '{name}'. Give each its own `name`.")
         if isinstance(outcome, AgentFile):
             agents[name] = outcome
@@ -221,10 +222,10 @@ def _agent_files(folder: Path) -> list[Path]:
     paths: list[Path] = []
     seen = set()
     for parent, folders, names in os.walk(folder, followlinks=True):
-        real = Path(parent).resolve()
+        real = (here := Path(parent)).resolve()
         folders[:] = [] if real in seen else sorted(name for name in folders if not name.startswith("."))
         if real not in seen:
-            paths += [Path(parent, n) for n in sorted(names) if _SUFFIX.search(n) and not n.startswith(".")]
+            paths += [here / n for n in sorted(names) if _SUFFIX.search(n) and not n.startswith(".")]
         seen.add(real)
     return paths
 

@@ -16,6 +16,7 @@ from retinue.models import context_window as window
 from retinue.models.http.encoders import Encoders, ModelEncoder, Workarounds
 from retinue.models.http.failures import CredentialsRefused, Failures, Rejected
 from retinue.models.http.host_window import HostWindow, is_self_hosted
+from retinue.models.http.throttle import ThrottledSink
 from retinue.models.http.workarounds import workaround_for
 from retinue.models.images import fit_images
 from retinue.models.platforms.direct import Platform, RequestTarget
@@ -109,7 +110,8 @@ class HttpModel:
             raise self._failures.error(window.overflow_message(least, size), "context_overflow")
         if self.settings.images and (fitted := await fit_images(request.messages)) is not request.messages:
             request = replace(request, messages=fitted)
-        reply = await self._reply(request, sink)
+        with closing(ThrottledSink(sink)) as throttled:
+            reply = await self._reply(request, throttled)
         self.seller.reports_cost = self.seller.reports_cost or reply.usage.cost is not None
         trims_at = self._host_window.size if self._host_window.trims_silently else None
         reply.warnings = [*reply.warnings, *window.trim_warnings(self.name, request, reply.usage, trims_at)]

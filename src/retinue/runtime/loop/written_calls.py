@@ -36,8 +36,10 @@ def has_written_call(text: str, tools: Collection[str]) -> bool:
     """Whether an answer holds a call's markup, or a call of one of `tools` as JSON or on a line of its own."""
     if not tools:
         return False
-    if _MARKUP.search(text):
+    if any(mark in text for mark in "<[=`") and _MARKUP.search(text):  # the pattern is slow over plain prose
         return True
+    if not any(name in text for name in tools):
+        return False
     if "{" in text and _ARGUMENTS.search(text) and any(name in tools for name in _NAMED.findall(text)):
         return True
     text = _AFTER_FIRST_LINE.sub(r"\1", text)  # further down a code block, it is a part of a program

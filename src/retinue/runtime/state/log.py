@@ -28,6 +28,7 @@ from retinue.store.store import Store
 
 Decide = Callable[[], Sequence[e.StoredEvent]]
 _RECENT_EVENTS = 256
+_TURN_EVENTS = (e.AssistantMessage, e.ToolStarted, e.ToolResult)
 
 
 def chars_in(event: e.StoredEvent) -> int:
@@ -126,6 +127,9 @@ class Log:
             self._apply(events)
             if by_run and all(map(_is_routine_step, events)):
                 self._wake_runs()  # no task has begun, ended or come to wait, so nobody else need look
+                return
+            if by_run and len(self.tasks) == 1 and all(type(event) in _TURN_EVENTS for event in events):
+                self.wake()  # the only task is running, so there is nothing to schedule
                 return
             # Whoever starts or resumes a task owns it. A refresh may have taken these events in first.
             for event in events:

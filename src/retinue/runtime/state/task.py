@@ -153,11 +153,14 @@ class TaskState:
         `granted` are patterns of commands that count as `allow` rules of every one of these agents.
         """
         definitions = self.definitions()
-        allowed: dict[str, Rule] = {f"{tool.name}({pattern})": "allow" for pattern in granted}
-        first, *others = (rule_for({**each.approval, **allowed}, tool.name, arguments) for each in definitions)
         only_reads = tool.idempotent and not (tool.writes or tool.open_world)
         asks = tool.approval or (not only_reads and any(each.cautious for each in definitions))
-        own = first or ("ask" if asks else "allow")
+        usual: Rule = "ask" if asks else "allow"
+        if not (granted or any(each.approval for each in definitions)):
+            return usual
+        allowed: dict[str, Rule] = {f"{tool.name}({pattern})": "allow" for pattern in granted}
+        first, *others = (rule_for({**each.approval, **allowed}, tool.name, arguments) for each in definitions)
+        own = first or usual
         inherited = (rule or own for rule in others)
         return max([own, *inherited], key=STRICTNESS.index)
 

@@ -1,4 +1,8 @@
-"""Alembic migrations. A released one never changes; add a file to `versions/` and raise `schema.REVISION`."""
+"""Alembic migrations. A released one never changes.
+
+To add one, put a file in `versions/`, raise `schema.REVISION`, and write `sqlite/new_database.sql` again with
+`RETINUE_TEST_UPDATE=1 make test-quick ARGS="-k new_file"`.
+"""
 
 from pathlib import Path
 

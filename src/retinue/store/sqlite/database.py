@@ -20,6 +20,8 @@ from retinue.store.temporary_folders import draft_beside, remove_abandoned_draft
 
 logger = logging.getLogger("retinue")
 DATABASE_ERRORS = (OSError, sqlite3.Error, DBAPIError)
+NEW_DATABASE = Path(__file__).with_name("new_database.sql")
+"""What the migrations make of an empty file. Running them would add a quarter to the first start."""
 _MOUNTS = Path("/proc/self/mountinfo")
 _CAUSES = {
     sqlite3.SQLITE_FULL: "the disk is full. Free some space and try again; nothing stored so far is lost",
@@ -152,17 +154,27 @@ class SqliteDatabase:
         with FileLock(self.lock_folder / "migration"):
             if self._is_current():  # another process got here first
                 return
-            from retinue.store.migrations import upgrade
+            if self._tables():
+                self._upgrade()
+            else:
+                self._create()
 
-            if self._backs_up and self._tables():
-                self._back_up()
-            with suppress(FileExistsError):
-                self.path.touch(0o600, exist_ok=False)  # conversations are private
-            with self.engine.connect() as connection:
-                connection.exec_driver_sql("PRAGMA journal_mode=WAL")
-                connection.exec_driver_sql(BEGIN_WRITE)
-                upgrade(connection)
-                connection.commit()
+    def _create(self) -> None:
+        with suppress(FileExistsError):
+            self.path.touch(0o600, exist_ok=False)  # conversations are private
+        with closing(connect(self.path)) as connection:
+            connection.executescript(f"PRAGMA journal_mode=WAL; {NEW_DATABASE.read_text('utf-8')}")
+
+    def _upgrade(self) -> None:
+        from retinue.store.migrations import upgrade
+
+        if self._backs_up:
+            self._back_up()
+        with self.engine.connect() as connection:
+            connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+            connection.exec_driver_sql(BEGIN_WRITE)
+            upgrade(connection)
+            connection.commit()
 
     def _back_up(self) -> None:
         """Copy the file before a migration, since an older version can't open what that leaves."""
