@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, get_args
 
@@ -222,12 +223,17 @@ def _agent_files(folder: Path) -> list[Path]:
     paths: list[Path] = []
     seen = set()
     for parent, folders, names in os.walk(folder, followlinks=True):
-        real = (here := Path(parent)).resolve()
+        real = Path(parent).resolve()
         folders[:] = [] if real in seen else sorted(name for name in folders if not name.startswith("."))
         if real not in seen:
-            paths += [here / n for n in sorted(names) if _SUFFIX.search(n) and not n.startswith(".")]
+            paths += [_path_in(parent, n) for n in sorted(names) if _SUFFIX.search(n) and not n.startswith(".")]
         seen.add(real)
     return paths
+
+
+@lru_cache(maxsize=10_000)
+def _path_in(folder: str, name: str) -> Path:
+    return Path(folder, name)  # making these anew would be half of a reload's work
 
 
 def _stem(path: Path) -> str:
