@@ -9,20 +9,23 @@ PYTHON ?= python3
 BIN := bin
 endif
 
-# EXTRAS=cluster, azure, bedrock or vertex: one larger environment has the libraries of all four.
-RUN_ENV := $(if $(filter cluster azure bedrock vertex,$(EXTRAS)),cluster,run)
+# EXTRAS=sandbox, cluster, azure, bedrock or vertex: one larger environment has the libraries of them all.
+RUN_ENV := $(if $(filter sandbox cluster azure bedrock vertex,$(EXTRAS)),cluster,run)
 RUN := .venv-$(RUN_ENV)/$(BIN)
+IS_SERVE := $(if $(filter-out serve,$(firstword $(ARGS))),,yes)
 DEV := .venv-dev/$(BIN)
 COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate $(ARGS)
-SERVER_EXTRAS := --extra cluster --extra azure --extra bedrock --extra vertex
+SERVER_EXTRAS := --extra sandbox --extra cluster --extra azure --extra bedrock --extra vertex
 LOCK_INPUTS := $(wildcard requirements/*.in)
 
-.PHONY: run test test-quick lint docs test-real bench bench-server bench-endurance bench-chat bench-alerts bench-ui bench-cluster bench-scale bench-history bench-workflows bench-triggers bench-replay bench-knowledge chaos lock env-run env-cluster env-dev env-node env-web web-types mcp-conformance toolkit-conformance $(LOCK_INPUTS)
+.PHONY: run test test-quick lint docs test-real bench bench-server bench-endurance bench-chat bench-alerts bench-ui bench-cluster bench-scale bench-history bench-workflows bench-triggers bench-replay bench-knowledge chaos lock env-run env-cluster env-dev env-node env-web ui-if-node web-types mcp-conformance toolkit-conformance $(LOCK_INPUTS)
 
 # With this, choosing a local model installs its packages.
 run: export RETINUE_LOCAL_LOCK := $(CURDIR)/requirements/local.txt
-run: env-$(RUN_ENV)
-	@$(if $(filter-out serve,$(firstword $(ARGS))),,$(RUN)/python web/build.py --get-node)
+run: export PYTHONDONTWRITEBYTECODE :=
+run:
+	@$(MAKE) --no-print-directory -j2 env-$(RUN_ENV) $(if $(IS_SERVE),ui-if-node)
+	@$(if $(IS_SERVE),$(RUN)/python web/build.py --get-node)
 	@$(RUN)/retinue $(or $(ARGS),serve)
 
 # Hundreds of tests start a process, and each would compile the source again where Python writes no bytecode.
@@ -59,6 +62,9 @@ toolkit-conformance: env-dev
 
 env-node:
 	@$(PYTHON) tests/tools/mcp/node/install.py
+
+ui-if-node:
+	@$(PYTHON) web/build.py --if-node
 
 env-web:
 	@$(PYTHON) web/build.py --packages

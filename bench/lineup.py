@@ -37,6 +37,7 @@ class Contender:
     def install(self) -> None:
         if self._lock:
             subprocess.run([sys.executable, LOCKS / "env.py", self._lock], check=True)
+            subprocess.run([self.python, "-m", "compileall", "-qq", "-j0", self.python.parents[1]], check=False)
 
     def label(self) -> str:
         if not self.package:

@@ -7,6 +7,7 @@ An old Python must get as far as the version check, so this file keeps to old sy
 
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from pathlib import Path
 
 LOCKS = Path(__file__).resolve().parent
 ROOT = LOCKS.parent
+OWN_SOURCE = re.compile(r"\.(index-url|no-index|proxy|client-cert|trusted-host)=")
 
 
 def python_in(folder):
@@ -36,17 +38,41 @@ def create(folder):
         )
 
 
-def install(folder, *arguments, env=None):
-    pip = [str(python_in(folder)), "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-deps"]
-    if subprocess.call([*pip, *map(str, arguments)], env=env, stdin=subprocess.DEVNULL):
-        sys.exit(f"pip could not fill {folder.name}, for the reason above. Run the same command to try again.")
+def pip_of(folder):
+    return [str(python_in(folder)), "-m", "pip", "--disable-pip-version-check"]
 
 
-def install_retinue(folder):
-    """The build backend is locked too, and stays out of the environment."""
-    with tempfile.TemporaryDirectory() as backend:
-        install(folder, "--target", backend, "-r", LOCKS / "build.txt")
-        install(folder, "--no-build-isolation", "-e", ROOT, env=dict(os.environ, PYTHONPATH=backend))
+def succeeds(command, **options):
+    return not subprocess.call(list(map(str, command)), stdin=subprocess.DEVNULL, **options)
+
+
+class Installer:
+    """Installs locked packages with uv, which is ten times as quick as pip, or with pip where uv can't."""
+
+    def __init__(self, folder, scratch, compiles):
+        self._folder = folder
+        self._scratch = scratch
+        self._pip = [*pip_of(folder), "install", "--quiet", "--no-deps", "--compile" if compiles else "--no-compile"]
+        self._uv = None
+        # uv doesn't read pip's settings, and must not go around a mirror or a proxy that they name.
+        settings = subprocess.run([*pip_of(folder), "config", "list"], capture_output=True, text=True, check=False)
+        if not OWN_SOURCE.search(settings.stdout):
+            get = [*self._pip, "--only-binary=:all:", "--target", scratch, "-r", LOCKS / "installer.txt"]
+            uv = succeeds(get, stderr=subprocess.DEVNULL) and shutil.which("uv", path=scratch / "bin")
+            options = ["--quiet", "--no-config", "--no-deps", "--python", python_in(folder)]
+            self._uv = uv and [uv, "pip", "install", *options, *["--compile-bytecode"] * compiles]
+
+    def install(self, *arguments, env=None):
+        if self._uv and succeeds([*self._uv, *arguments], env=env, stderr=subprocess.DEVNULL):
+            return
+        if not succeeds([*self._pip, *arguments], env=env):
+            sys.exit(f"pip could not fill {self._folder.name}, for the reason above. Run the command again to retry.")
+
+    def install_retinue(self):
+        """The build backend is locked too, and stays out of the environment."""
+        backend = self._scratch / "backend"
+        self.install("--target", backend, "-r", LOCKS / "build.txt")
+        self.install("--no-build-isolation", "-e", ROOT, env=dict(os.environ, PYTHONPATH=str(backend)))
 
 
 def ensure(name):
@@ -64,11 +90,14 @@ def ensure(name):
     print(f"Setting up {folder.name} from requirements/{name}.txt...", file=sys.stderr)
     has_local_extra = any(folder.glob("**/site-packages/xllamacpp"))
     create(folder)
-    install(folder, "-r", sources[0])
-    if has_local_extra:
-        install(folder, "-r", LOCKS / "local.txt")
-    if not is_peer:
-        install_retinue(folder)
+    with tempfile.TemporaryDirectory() as scratch:
+        # A server imports a fraction of its packages' modules, and compiles those as it does.
+        installer = Installer(folder, Path(scratch), compiles=name not in ("run", "cluster"))
+        installer.install("-r", sources[0])
+        if has_local_extra:
+            installer.install("-r", LOCKS / "local.txt")
+        if not is_peer:
+            installer.install_retinue()
     stamp.write_text(digest.hexdigest())
 
 

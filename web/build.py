@@ -1,9 +1,10 @@
 """Install the packages of web/, and build the UI into the Python package. What is current is left as it is.
 
-Usage: python3 web/build.py [--packages] [--get-node]
+Usage: python3 web/build.py [--packages] [--get-node] [--if-node]
 
 --packages  Install them even if the UI is current, as the checks need them.
 --get-node  Without a suitable Node, put one in web/.node: from conda-forge if micromamba is here, or else from PyPI.
+--if-node   Without a suitable Node, do nothing.
 """
 
 import hashlib
@@ -83,12 +84,15 @@ def npm(*arguments: str) -> None:
         raise BuildFailed(f"The web UI is left out, since `npm {arguments[0]}` failed for the reason above.")
 
 
-def install_packages() -> None:
+def install_packages(*, for_checks: bool) -> None:
+    """A build needs no linter or type checker, which are most of the download."""
     lock, stamp = (WEB / "package-lock.json").read_bytes(), WEB / "node_modules/.made-from"
-    if not (stamp.exists() and stamp.read_bytes() == lock):
+    wanted = lock if for_checks else lock + b"only to build"
+    if not (stamp.exists() and stamp.read_bytes() in (lock, wanted)):
         say("Installing the packages of web/...")
-        npm("ci", "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error")
-        stamp.write_bytes(lock)
+        choice = "--include=dev" if for_checks else "--omit=dev"
+        npm("ci", choice, "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error")
+        stamp.write_bytes(wanted)
 
 
 def build() -> None:
@@ -97,7 +101,7 @@ def build() -> None:
         shutil.rmtree(BUILT, ignore_errors=True)
         if find_npm() is None:
             raise BuildFailed(NO_NODE)
-        install_packages()
+        install_packages(for_checks=False)
         say("Building the web UI...")
         npm("run", "--silent", "build", "--workspace", "ui", "--", "--logLevel", "warn")
         (BUILT / ".made-from").write_text(sources_digest())
@@ -105,11 +109,13 @@ def build() -> None:
 
 if __name__ == "__main__":
     for_checks = "--packages" in sys.argv
+    if "--if-node" in sys.argv and (is_current() or find_npm() is None):
+        sys.exit()
     try:
         if "--get-node" in sys.argv and not is_current() and find_npm() is None:
             get_node()
         if for_checks and find_npm():
-            install_packages()
+            install_packages(for_checks=True)
         build()
     except BuildFailed as failure:
         say(str(failure))

@@ -4,12 +4,14 @@ import asyncio
 import json
 import os
 import string
+import sys
 import uuid
 from pathlib import Path
 
 import psutil
 import pytest
 
+from retinue import Client, Retinue, RetinueError
 from retinue.core import limits
 from retinue.testing import call
 from tests.support import results, scripted, until
@@ -115,3 +117,18 @@ async def test_a_busy_script_holds_nothing_up_and_ends_with_its_task(app, python
 
     assert (await task.result()).status == "stopped"
     assert workers and (await asyncio.to_thread(psutil.wait_procs, workers, 15))[1] == []
+
+
+async def test_without_its_extra_it_is_not_listed_and_whoever_needs_it_is_told(stopped_site, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pydantic_monty", None)
+    graph = "entry_point: add up\nnodes: [{id: add up, type: code, code: '1'}]"
+    site = await stopped_site.start()
+    async with Client(site.url, site.owner.token) as client:
+        listed = [toolset.name for toolset in await client.tools()]
+    async with Retinue() as app:
+        result = await (await app.create_session(scripted("Hi", tools=["python"]))).run("Go")
+        with pytest.raises(RetinueError, match="code node 'add up' needs the `sandbox` extra"):
+            await app.create_session(scripted(pipeline=graph))
+
+    assert ("time" in listed, "python" in listed) == (True, False)
+    assert "make run EXTRAS=sandbox" in result.warnings[0]

@@ -13,9 +13,10 @@ from yarl import URL
 from retinue.config.known_models import Family
 from retinue.config.sections.providers import Api, ProviderSettings
 from retinue.core.errors import ConfigError, ModelError
+from retinue.core.extras import import_extra
 from retinue.core.json_text import to_wire
 from retinue.core.text import load_json
-from retinue.models.platforms.direct import Platform, RequestTarget, import_extra
+from retinue.models.platforms.direct import Platform, RequestTarget
 from retinue.models.protocols.payloads import InvalidPayload
 from retinue.models.protocols.table import WireProtocol
 

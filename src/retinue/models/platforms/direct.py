@@ -3,14 +3,11 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from importlib import import_module
-from types import ModuleType
 
 from yarl import URL
 
 from retinue.config.known_models import Family
 from retinue.config.sections.providers import Api, ProviderSettings
-from retinue.core.errors import ConfigError
 from retinue.core.json_text import JsonObject
 from retinue.models.platforms.endpoint import read_endpoint
 from retinue.models.platforms.keys import KeySource, key_source
@@ -70,14 +67,3 @@ class Platform:
 
     def _key_headers(self, protocol: WireProtocol, url: URL, key: str) -> dict[str, str]:
         return {protocol.key_header: protocol.key_prefix + key}
-
-
-def import_extra(module: str, extra: str) -> ModuleType:
-    """A module of a cloud's own library, which only that cloud's users install."""
-    try:
-        return import_module(module)
-    except ImportError:
-        raise ConfigError(
-            f"A provider of type {extra} needs the `{extra}` extra. "
-            f'In Retinue\'s folder, run `pip install ".[{extra}]"`, or `make run EXTRAS={extra}`.'
-        ) from None

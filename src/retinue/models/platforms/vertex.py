@@ -11,7 +11,8 @@ from yarl import URL
 from retinue.config.known_models import Family
 from retinue.config.sections.providers import Api, ProviderSettings
 from retinue.core.errors import ConfigError, ModelError
-from retinue.models.platforms.direct import Platform, RequestTarget, import_extra
+from retinue.core.extras import import_extra
+from retinue.models.platforms.direct import Platform, RequestTarget
 from retinue.models.platforms.keys import KeySource
 from retinue.models.protocols.table import WireProtocol
 

@@ -4,6 +4,7 @@ import asyncio
 
 from retinue.core.api_types import Check, McpLogin, ModelList, ServerInfo, SkillInfo, ToolsetInfo, ToolsetStatus, User
 from retinue.core.errors import ConfigError, Forbidden, NotFound, RetinueError
+from retinue.core.extras import MissingExtra
 from retinue.core.json_text import JsonObject
 from retinue.runtime.agent.tool_listings import ToolListings
 from retinue.service.agents import toolset_status
@@ -63,6 +64,8 @@ async def toolsets(shared: SharedResources, user: User, *, only_mcp: bool = Fals
         except Forbidden:
             return None
         except Exception as error:
+            if isinstance(error, MissingExtra) and operators.is_built_in(name):
+                return None  # nobody has asked for it, so nothing has failed
             failure, detail = error, shared.catalog.mask(cause_of(error))
         else:
             status, detail = "checking" if tools is None else "ready", ""

@@ -1,9 +1,10 @@
-"""The toolsets that every installation has. Each loads when it is first used."""
+"""The toolsets that come with Retinue. Each loads when it is first used."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
+from retinue.core.extras import import_extra
 from retinue.tools.base import Tool
 from retinue.tools.toolset import Toolset
 from retinue.tools.waits import ask_user
@@ -36,6 +37,7 @@ def built_in_toolsets(address_filter: Callable[[], "AddressFilter"]) -> dict[str
         return [WebTools(address_filter()).fetch_page]
 
     def python() -> Sequence[Tool]:
+        import_extra("pydantic_monty", "sandbox", "The python toolset")
         from retinue.tools.builtin.python import run
 
         return [run]

@@ -6,8 +6,10 @@ from functools import lru_cache
 from retinue.compat.alita.pipelines.code_step import CodeStep
 from retinue.compat.alita.pipelines.graph import Graph, read_graph
 from retinue.compat.alita.pipelines.run import PipelineRun
+from retinue.compat.alita.pipelines.schema import CodeNode
 from retinue.compat.alita.pipelines.template_step import TemplateStep
 from retinue.core.api_types import PipelineGraph
+from retinue.core.extras import import_extra
 from retinue.core.json_text import JsonObject
 from retinue.workflows.flow import Flow
 
@@ -37,4 +39,8 @@ class Pipeline:
 
 @lru_cache(maxsize=64)  # a waiting run goes on without a replay only if its code is the same object
 def pipeline_from(text: str, step_limit: int) -> Pipeline:
-    return Pipeline(read_graph(text), min(step_limit, _MOST_NODES))
+    graph = read_graph(text)
+    for node in graph.nodes.values():
+        if isinstance(node, CodeNode):  # now, and not once the nodes before it have acted
+            import_extra("pydantic_monty", "sandbox", f"The pipeline's code node {node.id!r:.80}")
+    return Pipeline(graph, min(step_limit, _MOST_NODES))
