@@ -113,7 +113,7 @@ class TurnRequest:
             return turn.opening(given, pinned, session.log.head)
 
         try:
-            return session, await session.start_with(events, opening, {*earlier.checked, *copied})
+            return session, await session.starter.start_with(events, opening, {*earlier.checked, *copied})
         except (UsageError, TooMany, CapReached, Blocked) as error:
             # A client that keeps trying would fill the list with sessions that never ran.
             if await self.request.services.store.delete(session.id, if_at=0):  # unless one with the same key has begun
