@@ -1,6 +1,8 @@
 """Builds the ASGI app from all the routes."""
 
-from fastapi import FastAPI
+from functools import cache
+from typing import Any
+
 from fastapi.openapi.utils import get_openapi
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
@@ -46,6 +48,7 @@ from retinue.server.openapi import describe
 from retinue.server.static import add_pages
 from retinue.service.services import Services
 
+_TITLE = "Retinue"
 ROUTES: list[Routes] = [
     messages.routes,
     sessions.routes,
@@ -87,7 +90,7 @@ def build_app(
     services: Services, incidents: IncidentService | None = None, automations: Automations | None = None
 ) -> HostCheckMiddleware:
     app = FastAPIOffline(
-        title="Retinue",
+        title=_TITLE,
         version=__version__,
         redoc_url=None,
         static_url="/docs-files",
@@ -101,19 +104,16 @@ def build_app(
     if alias := services.settings.server.liteagent_prefix:
         app.router.routes += liteagent.routes.served(alias)
     add_pages(app)
-    _describe_on_first_use(app)
+    app.openapi = _description  # type: ignore[method-assign]
     return HostCheckMiddleware(app, services.settings.server)
 
 
-def _describe_on_first_use(app: FastAPI) -> None:
-    def openapi() -> dict[str, object]:
-        if app.openapi_schema is None:
-            prepared = [each.prepared for routes in ROUTES for each in routes.served()]
-            plain = get_openapi(title=app.title, version=app.version, routes=prepared)
-            app.openapi_schema = describe(plain, [each for routes in ROUTES for each in routes.declared])
-        return app.openapi_schema
-
-    app.openapi = openapi  # type: ignore[method-assign]
+@cache
+def _description() -> dict[str, Any]:
+    """The OpenAPI description. Making it takes seconds, and it is the same for every app."""
+    prepared = [each.prepared for routes in ROUTES for each in routes.served()]
+    plain = get_openapi(title=_TITLE, version=__version__, routes=prepared)
+    return describe(plain, [each for routes in ROUTES for each in routes.declared])
 
 
 async def _no_route(request: Request, error: HTTPException) -> Response:
