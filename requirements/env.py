@@ -92,7 +92,8 @@ def ensure(name):
     create(folder)
     with tempfile.TemporaryDirectory() as scratch:
         # A server imports a fraction of its packages' modules, and compiles those as it does.
-        installer = Installer(folder, Path(scratch), compiles=name not in ("run", "cluster"))
+        compiles = name not in ("run", "cluster") and os.environ.get("PIP_COMPILE") != "false"
+        installer = Installer(folder, Path(scratch), compiles)
         installer.install("-r", sources[0])
         if has_local_extra:
             installer.install("-r", LOCKS / "local.txt")

@@ -73,7 +73,8 @@ def test_the_example_runs_under_pytest(example):
     example()
     drop_from_prompt("Look an order up")
 
-    done = subprocess.run([sys.executable, "-m", "pytest", "-q"], capture_output=True, text=True)
+    unrelated = ["-p", "no:langsmith_plugin", "-p", "no:schemathesis"]  # they take seconds to import
+    done = subprocess.run([sys.executable, "-m", "pytest", "-q", *unrelated], capture_output=True, text=True)
 
     assert "3 failed" in done.stdout
     assert "calls: There was no call of find_order." in done.stdout
