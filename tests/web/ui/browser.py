@@ -74,15 +74,25 @@ class Browser:
 
     async def open(self, url, **options):
         """In a profile of its own."""
+        return await (await self._new_tab(url, options)).at(url)
+
+    async def _new_tab(self, url, options):
         options = {"viewport": DESKTOP, "locale": "en-GB", **options}
         context = await self.running.new_context(permissions=self._permissions, **options)
         context.on("console", lambda m: m.type == "error" and self.errors.append(f"{m.text} {m.location['url']}"))
         context.on("weberror", lambda error: self.errors.append(str(error.error)))
         context.on("request", self._check_host)
-        return await Tab(await context.new_page(), url.partition("/sign-in")[0]).at(url)
+        return Tab(await context.new_page(), url.partition("/sign-in")[0])
 
     async def sign_in(self, site, user="owner", **options):
-        return await self.follow((await site.owner.ok("POST", f"/api/users/{user}/link"))["url"], **options)
+        """At the start page. Chromium uses the link without loading its page, which `follow` tests."""
+        link = (await site.owner.ok("POST", f"/api/users/{user}/link"))["url"]
+        if self.running.browser_type.name != "chromium":
+            return await self.follow(link, **options)
+        tab = await self._new_tab(link, options)
+        used = await tab.page.request.post(f"{tab.base}/api/sign-in/link", data={"code": link.partition("=")[2]})
+        assert used.ok, await used.text()
+        return await tab.at("/")
 
     async def follow(self, link, **options):
         """Open a sign-in link, and press its button."""
