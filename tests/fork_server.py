@@ -1,6 +1,6 @@
 """A Python that has imported Retinue, and forks a process for each request of `tests/forking.py`.
 
-The process is then what `python -m MODULE` would have been, apart from the imports that it is spared.
+The process is then what `python -m MODULE` or `python -c CODE` would have been, apart from the imports that it is spared.
 """
 
 import atexit
@@ -16,12 +16,13 @@ import socket
 import sys
 import tempfile
 import time
+import types
 import warnings
 
 _PACKAGES = ("retinue.cli", "retinue.store", "retinue.models.protocols", "retinue.models.http", "retinue.cluster")
 _MODULES = ("retinue.app", "retinue.client", "retinue.server.serving", "sqlalchemy.dialects.postgresql.psycopg")
 _ONLY_RUN = ("retinue.store.migrations.env", "retinue.cli.demo")
-MOST_BYTES = 200_000
+_MOST_BYTES = 200_000
 
 
 def preload():
@@ -55,7 +56,7 @@ def _modules_of(package):
 def serve(channel):
     """Returns in each new process, with its request. The server ends when the channel closes."""
     while True:
-        message, streams, *_ = socket.recv_fds(channel, MOST_BYTES, 3)
+        message, streams, *_ = socket.recv_fds(channel, _MOST_BYTES, 3)
         if not message:
             os._exit(0)
         if (between := os.fork()) == 0:
@@ -84,11 +85,18 @@ def become(request, streams):
     os.environb.update(request["variables"])
     time.tzset()
     tempfile.tempdir = None
-    if "-P" not in request["options"]:
-        sys.path.insert(0, os.getcwd())
-    if "-W" in request["options"]:
+    if request["is_strict"]:
         warnings.simplefilter("error")
-    sys.argv[1:] = request["arguments"]
+
+
+def run(option, subject, *arguments):
+    sys.argv[:] = [option, *arguments]
+    sys.path.insert(0, os.getcwd() if option == "-m" else "")
+    if option == "-m":
+        runpy.run_module(subject, run_name="__main__", alter_sys=True)
+    else:
+        main = sys.modules["__main__"] = types.ModuleType("__main__")
+        exec(compile(subject, "<string>", "exec"), vars(main))
 
 
 def _reopened(number, old):
@@ -108,4 +116,4 @@ if __name__ == "__main__":
         request, streams = serve(channel)
         become(request, streams)
         channel.send(b"%d" % os.getpid())
-    runpy.run_module(request["module"], run_name="__main__", alter_sys=True)
+    run(*request["words"])

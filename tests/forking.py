@@ -1,7 +1,7 @@
-"""Starts `python -m retinue` by forking a Python that has done its imports, which take over a second.
+"""Starts `python -m retinue`, and a `python -c` that uses it, by forking a Python that has done the imports.
 
 The result is a real child of the test's process, to be signalled, killed and waited for. Only Linux can arrange that.
-Elsewhere, and with RETINUE_TEST_FORK=no, each command starts a new Python. A test of starting up sets that itself.
+Elsewhere, and with RETINUE_TEST_FORK=no, each command starts a new Python.
 """
 
 import ctypes
@@ -18,8 +18,6 @@ import pytest
 
 from tests import fork_server
 
-_MODULES = ("retinue",)
-_OPTIONS = ([], ["-P"], ["-W", "error"])
 _READ_AT_START = re.compile(rb"(PYTHON|LC_|LD_|SSL_).*|LANG|RETINUE_TEST_FORK")
 _SET_CHILD_SUBREAPER = 36
 
@@ -34,13 +32,18 @@ class ForkServer:
     def request_for(self, command, variables, folder):
         """What to ask the server for, or None if only a new Python can run this."""
         program, *words = map(os.fsdecode, command)
-        if program != sys.executable or "-m" not in words[:-1] or os.getpid() != self._owner:
+        options = words[:2] if words[:2] == ["-W", "error"] else []
+        words = words[len(options) :]
+        if program != sys.executable or not _gains_by_a_fork(*words) or os.getpid() != self._owner:
             return None
-        options, (_, module, *arguments) = words[: words.index("-m")], words[words.index("-m") :]
-        if options not in _OPTIONS or module not in _MODULES or _at_start(variables) != _at_start(self._variables):
+        if _at_start(variables) != _at_start(self._variables):
             return None
-        folder = os.path.abspath(folder or ".")
-        return {"options": options, "module": module, "arguments": arguments, "variables": variables, "folder": folder}
+        return {
+            "is_strict": bool(options),
+            "words": words,
+            "variables": variables,
+            "folder": os.path.abspath(folder or "."),
+        }
 
     def fork(self, request, streams, *, leads_session=False, has_terminal=False):
         """The id of the new process."""
@@ -65,6 +68,12 @@ class ForkServer:
             self._channel.close()
             self._process.kill()
             self._process.wait()
+
+
+def _gains_by_a_fork(option="", subject="", *_):
+    """A program that looks at `sys.modules` is about its imports, so it does them itself."""
+    uses_retinue = option == "-c" and "retinue" in subject and "modules" not in subject
+    return uses_retinue or (option, subject) == ("-m", "retinue")
 
 
 def _at_start(variables):
@@ -122,7 +131,9 @@ def _patch_terminals(patch, server):
 
     def fork(command, env=None, cwd=None, dimensions=(24, 80), **options):
         variables = {os.fsencode(name): os.fsencode(value) for name, value in (env or os.environ).items()}
-        if options != {"echo": True, "preexec_fn": None} or not (request := server.request_for(command, variables, cwd)):
+        if options != {"echo": True, "preexec_fn": None} or not (
+            request := server.request_for(command, variables, cwd)
+        ):
             return spawn(command, env=env, cwd=cwd, dimensions=dimensions, **options)
         ours, theirs = os.openpty()
         try:

@@ -1,5 +1,6 @@
 """`pytest --quick`, for `make test-quick`: the tests that need only SQLite and this process, and are not slow."""
 
+import re
 import sys
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 _FOLDERS_LEFT_OUT = {"chaos", "cluster", "crashes", "real", "web"}
 _OUTSIDE_SERVERS = {"bucket", "gitea", "postgres", "temporal"}
 _STARTS_A_PROCESS = {"subprocess.Popen", "os.fork", "os.forkpty", "os.posix_spawn"}
+_WHOLE_FILE_IS_MARKED = re.compile(rb"^pytestmark = .*mark\.(process|slow)\b", re.MULTILINE)
 _NOTE = "starts a process"
 
 
@@ -17,6 +19,8 @@ class Quick:
         sys.addaudithook(self._notice_a_process)
 
     def pytest_ignore_collect(self, collection_path):
+        if collection_path.match("test_*.py"):  # importing some takes seconds
+            return bool(_WHOLE_FILE_IS_MARKED.search(collection_path.read_bytes())) or None
         return (collection_path.parent.name == "tests" and collection_path.name in _FOLDERS_LEFT_OUT) or None
 
     def pytest_collection_modifyitems(self, config, items):

@@ -17,6 +17,8 @@ from retinue.tools.toolset import FixedToolset
 from tests.compat.plugins import outcomes, write
 from tests.support import results, scripted
 
+pytestmark = pytest.mark.slow  # LangChain takes seconds to import
+
 PNG = image(b"\x89PNG")
 
 

@@ -7,7 +7,6 @@ from xml.etree import ElementTree
 
 import pytest
 from pydantic import BaseModel
-from pydantic_evals.evaluators import Contains, EqualsExpected, IsInstance
 
 from retinue import Agent, Retinue, Usage
 from retinue.core.errors import Conflict, NotFound, UsageError
@@ -138,7 +137,10 @@ async def test_a_rubric_is_labelled_with_its_judge_and_fails_without_a_verdict(a
     assert attempt.usage.total_tokens > attempt.run.usage.total_tokens
 
 
+@pytest.mark.slow
 async def test_python_checks_and_the_evaluators_of_pydantic_evals(app):
+    from pydantic_evals.evaluators import Contains, EqualsExpected, IsInstance  # slow, so not while collecting
+
     async def is_short(run):
         assert len(run.text) < 3, "It is long."
 

@@ -16,7 +16,6 @@ from pathlib import Path
 from urllib.parse import quote, urlsplit
 from zlib import crc32
 
-import anthropic
 import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
@@ -168,32 +167,34 @@ async def test_bedrock_can_verify_the_signature():
         (
             {"type": "azure"},
             "claude-sonnet-5",
-            lambda url: anthropic.AnthropicFoundry(api_key="k", base_url=f"{url}/anthropic"),
+            lambda anthropic, url: anthropic.AnthropicFoundry(api_key="k", base_url=f"{url}/anthropic"),
         ),
         (
             {"type": "vertex", "project": "acme", "region": "europe-west1"},
             "claude-haiku-4-5@20251001",
-            lambda url: anthropic.AnthropicVertex(
+            lambda anthropic, url: anthropic.AnthropicVertex(
                 region="europe-west1", project_id="acme", access_token="k", base_url=f"{url}/v1"
             ),
         ),
         (
             {"type": "bedrock", "region": "us-east-1"},
             "us.anthropic.claude-haiku-4-5-20251001-v1:0",
-            lambda url: anthropic.AnthropicBedrock(api_key="k", aws_region="us-east-1", base_url=url),
+            lambda anthropic, url: anthropic.AnthropicBedrock(api_key="k", aws_region="us-east-1", base_url=url),
         ),
         (
             {"type": "bedrock", "region": "us-east-1"},
             "anthropic.claude-sonnet-5",
-            lambda url: anthropic.AnthropicBedrockMantle(
+            lambda anthropic, url: anthropic.AnthropicBedrockMantle(
                 api_key="k", aws_region="us-east-1", base_url=f"{url}/anthropic"
             ),
         ),
     ],
 )
 async def test_claude_is_asked_as_anthropics_own_client_asks_it(settings, model, client):
+    import anthropic  # slow, so not while collecting
+
     def theirs(url):
-        with client(url) as made, suppress(anthropic.BadRequestError):
+        with client(anthropic, url) as made, suppress(anthropic.BadRequestError):
             made.messages.create(model=model, max_tokens=9, messages=[{"role": "user", "content": "hi"}], stream=True)
 
     async with Host(lambda _: rejection("No.")) as host:

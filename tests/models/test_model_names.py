@@ -3,21 +3,28 @@
 import inspect
 import re
 from datetime import UTC, date, datetime
+from functools import cache
 from pathlib import Path
 
 import openai.types
-from anthropic._data.deprecated_models import DEPRECATED_MODELS
 
 from retinue.config.known_models import AUDIO_ALIASES, DEFAULT_MODELS
 
 ROOT = Path(__file__).parents[2]
 
 
+def deprecated_by_anthropic():
+    from anthropic._data.deprecated_models import DEPRECATED_MODELS  # slow, so not while collecting
+
+    return DEPRECATED_MODELS
+
+
+@cache
 def ends():
     """The last day of each model that has one."""
     found = {
         name: datetime.strptime(re.sub(r"(?<=\d)[a-z]{2},", "", day) + " +0000", "%B %d %Y %z").date()
-        for name, day in DEPRECATED_MODELS.items()
+        for name, day in deprecated_by_anthropic().items()
     }
     for module in (openai.types.shared.chat_model, openai.types.audio_model):
         for entry in " ".join(inspect.getsource(module).split()).split(" - ")[1:]:
@@ -35,7 +42,7 @@ def ended_in(text):
 
 def test_an_ended_model_is_noticed():
     assert ended_in("Agent(model='openai/gpt-5'), or gpt-5.2. Or o3.") == {"gpt-5", "o3"}
-    assert DEPRECATED_MODELS.keys() <= ends().keys()
+    assert deprecated_by_anthropic().keys() <= ends().keys()
 
 
 def test_no_default_or_document_names_an_ended_model():

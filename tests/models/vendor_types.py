@@ -6,22 +6,21 @@ pydantic would pass too much here: it reads an `Iterable` lazily, and passes ove
 import types
 from collections.abc import Iterable
 from functools import cache
+from pkgutil import resolve_name
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from anthropic.types.message_create_params import MessageCreateParamsStreaming
-from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
-from openai.types.responses.response_create_params import ResponseCreateParamsStreaming
 from typing_extensions import NotRequired, Required, get_type_hints, is_typeddict  # noqa: UP035
 
+# By name, since importing them takes seconds, which each of pytest's workers would spend.
 _TYPES = {
-    "openai": CompletionCreateParamsStreaming,
-    "responses": ResponseCreateParamsStreaming,
-    "anthropic": MessageCreateParamsStreaming,
+    "openai": "openai.types.chat.completion_create_params:CompletionCreateParamsStreaming",
+    "responses": "openai.types.responses.response_create_params:ResponseCreateParamsStreaming",
+    "anthropic": "anthropic.types.message_create_params:MessageCreateParamsStreaming",
 }
 
 
 def is_valid(protocol, body):
-    return _fits(body, _TYPES[protocol])
+    return _fits(body, resolve_name(_TYPES[protocol]))
 
 
 @cache

@@ -1,7 +1,6 @@
 import asyncio
 
 import aiohttp
-import anthropic
 import openai
 import pytest
 from openai.types.responses import ResponseStreamEvent
@@ -83,6 +82,8 @@ async def test_each_responses_event_is_of_the_openai_packages_types(step):
 
 @pytest.mark.parametrize("streamed", [True, False])
 def test_the_anthropic_client(streamed):
+    import anthropic  # slow, so not while collecting
+
     fields = {"model": "m", "max_tokens": 9, "tools": [{"name": "add", "input_schema": {"type": "object"}}]}
     with (
         serve(ScriptedModel(FIRST, "Three")) as server,

@@ -39,7 +39,9 @@ class AlgaToolset:
     @cached_property
     def _tools(self) -> Sequence[Tool]:
         """Built at first use, since every server has this toolset and few use it."""
-        return [SchemaTool(self._spec(action, self._keeps_keys), partial(self._run, action)) for action in self._actions]
+        return [
+            SchemaTool(self._spec(action, self._keeps_keys), partial(self._run, action)) for action in self._actions
+        ]
 
     async def tools(self) -> Sequence[Tool]:
         return self._tools
