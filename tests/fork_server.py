@@ -1,6 +1,6 @@
 """A Python that has imported Retinue, and forks a process for each request of `tests/forking.py`.
 
-The process is then what `python -m MODULE` or `python -c CODE` would have been, apart from the imports that it is spared.
+The process is then what `python -m MODULE` or `python -c CODE` would have been, with its imports already done.
 """
 
 import atexit
@@ -18,11 +18,12 @@ import tempfile
 import time
 import types
 import warnings
+from pathlib import Path
 
 _PACKAGES = ("retinue.cli", "retinue.store", "retinue.models.protocols", "retinue.models.http", "retinue.cluster")
 _MODULES = ("retinue.app", "retinue.client", "retinue.server.serving", "sqlalchemy.dialects.postgresql.psycopg")
 _ONLY_RUN = ("retinue.store.migrations.env", "retinue.cli.demo")
-_MOST_BYTES = 200_000
+MOST_BYTES = 100_000
 
 
 def preload():
@@ -56,7 +57,7 @@ def _modules_of(package):
 def serve(channel):
     """Returns in each new process, with its request. The server ends when the channel closes."""
     while True:
-        message, streams, *_ = socket.recv_fds(channel, _MOST_BYTES, 3)
+        message, streams, *_ = socket.recv_fds(channel, MOST_BYTES, 3)
         if not message:
             os._exit(0)
         if (between := os.fork()) == 0:
@@ -70,7 +71,7 @@ def serve(channel):
 
 
 def become(request, streams):
-    if request["has_terminal"]:
+    if request.get("has_terminal"):
         os.login_tty(os.dup(streams[0]))
     elif request["leads_session"]:
         os.setsid()
@@ -91,7 +92,7 @@ def become(request, streams):
 
 def run(option, subject, *arguments):
     sys.argv[:] = [option, *arguments]
-    sys.path.insert(0, os.getcwd() if option == "-m" else "")
+    sys.path.insert(0, str(Path.cwd()) if option == "-m" else "")
     if option == "-m":
         runpy.run_module(subject, run_name="__main__", alter_sys=True)
     else:

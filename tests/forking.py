@@ -13,6 +13,7 @@ import subprocess
 import sys
 import threading
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -29,31 +30,32 @@ class ForkServer:
         self._owner = os.getpid()
         self._process = None
 
-    def request_for(self, command, variables, folder):
+    def request_for(self, command, variables, folder, **more):
         """What to ask the server for, or None if only a new Python can run this."""
         program, *words = map(os.fsdecode, command)
-        options = words[:2] if words[:2] == ["-W", "error"] else []
-        words = words[len(options) :]
+        is_strict = words[:2] == ["-W", "error"]
+        words = words[2:] if is_strict else words
         if program != sys.executable or not _gains_by_a_fork(*words) or os.getpid() != self._owner:
             return None
-        if _at_start(variables) != _at_start(self._variables):
-            return None
-        return {
-            "is_strict": bool(options),
-            "words": words,
-            "variables": variables,
-            "folder": os.path.abspath(folder or "."),
-        }
+        folder = Path(folder or ".").resolve()
+        request = pickle.dumps(
+            {"is_strict": is_strict, "words": words, "variables": variables, "folder": folder} | more
+        )
+        starts_alike = _at_start(variables) == _at_start(self._variables)
+        return request if starts_alike and folder.is_dir() and len(request) < fork_server.MOST_BYTES else None
 
-    def fork(self, request, streams, *, leads_session=False, has_terminal=False):
+    def fork(self, request, streams):
         """The id of the new process."""
-        message = pickle.dumps(request | {"leads_session": leads_session, "has_terminal": has_terminal})
-        if self._process is None:
-            self._start()
         with self._turn, _adopting_orphans():
-            socket.send_fds(self._channel, [message], streams)
-            answers = [self._channel.recv(16) for _ in ("the server", "the process")]
-        assert all(answers), "The fork server has ended."
+            if self._process is None:
+                self._start()
+            try:
+                socket.send_fds(self._channel, [request], streams)
+                answers = [self._channel.recv(16) for _ in ("the server", "the process")]
+                assert all(answers), "The fork server has ended."
+            except BaseException:  # or the next test would get this one's answers
+                self.close()
+                raise
         return max(map(int, answers))
 
     def _start(self):
@@ -68,6 +70,7 @@ class ForkServer:
             self._channel.close()
             self._process.kill()
             self._process.wait()
+            self._process = None
 
 
 def _gains_by_a_fork(option="", subject="", *_):
@@ -113,10 +116,10 @@ def _patch_subprocess(patch, server):
         command, _, _, kept, folder, lines, stdin, _, _, stdout, _, stderr, _, _, _, leads_session, *rest = given
         variables = dict(os.environb if lines is None else (line.split(b"=", 1) for line in lines))
         is_plain = len(kept) == 1 and all(each in (None, -1) for each in rest[:6])  # no other user, group or hook
-        if not (is_plain and (request := server.request_for(command, variables, folder))):
+        if not (is_plain and (request := server.request_for(command, variables, folder, leads_session=leads_session))):
             return fork_exec(*given)
         streams = [number if stream == -1 else stream for number, stream in enumerate((stdin, stdout, stderr))]
-        return server.fork(request, streams, leads_session=leads_session)
+        return server.fork(request, streams)
 
     patch.setattr(subprocess, "_fork_exec", fork)
     patch.setattr(subprocess, "_USE_POSIX_SPAWN", False)
@@ -132,13 +135,13 @@ def _patch_terminals(patch, server):
     def fork(command, env=None, cwd=None, dimensions=(24, 80), **options):
         variables = {os.fsencode(name): os.fsencode(value) for name, value in (env or os.environ).items()}
         if options != {"echo": True, "preexec_fn": None} or not (
-            request := server.request_for(command, variables, cwd)
+            request := server.request_for(command, variables, cwd, has_terminal=True)
         ):
             return spawn(command, env=env, cwd=cwd, dimensions=dimensions, **options)
         ours, theirs = os.openpty()
         try:
             termios.tcsetwinsize(ours, dimensions)
-            return PtyProcess(server.fork(request, [theirs] * 3, has_terminal=True), ours)
+            return PtyProcess(server.fork(request, [theirs] * 3), ours)
         finally:
             os.close(theirs)
 
