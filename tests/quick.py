@@ -24,8 +24,12 @@ class Quick:
         return (collection_path.parent.name == "tests" and collection_path.name in _FOLDERS_LEFT_OUT) or None
 
     def pytest_collection_modifyitems(self, config, items):
-        config.hook.pytest_deselected(items=[item for item in items if not _is_quick(item)])
-        items[:] = filter(_is_quick, items)
+        kept = {}
+        for item in filter(_is_quick, items):  # of a test that starts a server, only the first case
+            kept.setdefault((item.parent, item.originalname) if "stopped_site" in item.fixturenames else item, item)
+        chosen = set(kept.values())
+        config.hook.pytest_deselected(items=[item for item in items if item not in chosen])
+        items[:] = kept.values()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item):

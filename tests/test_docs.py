@@ -71,6 +71,7 @@ def run_samples(page, samples):
             asyncio.run(outcome)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
 async def test_python_samples_run(page, provider, monkeypatch):
     samples = blocks(page, "python")
@@ -121,6 +122,7 @@ def test_the_site_builds_with_every_page_in_its_navigation_and_its_search():
     assert "outcome unknown" in Path("site/search/search_index.json").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_the_reference_is_current():
     written = {page.name: page.read_text("utf-8") for page in ROOT.glob("docs/reference/*.md")}
     assert [name for name, text in GENERATOR["pages"]().items() if written.get(name) != text] == [], "Run `make docs`."

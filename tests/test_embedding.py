@@ -33,6 +33,7 @@ class Report(BaseModel):
     sessions: Page[SessionInfo]
 
 
+@pytest.mark.slow
 async def test_what_the_sdk_returns_can_be_a_field_of_a_pydantic_model(app):
     def look() -> str:
         return "Shipped"

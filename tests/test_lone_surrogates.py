@@ -19,6 +19,7 @@ from tests.support import of_type, results
 HALF, MENDED = "a\ud83db", "a\ufffdb"
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=200)
 @given(st.lists(st.sampled_from(["\ud83d", "\ude00", "😀", "\\", "\\ud83d", "u", "é"])).map("".join), st.booleans())
 def test_parsing_json_mends_as_mending_its_value_does(text, escapes):

@@ -52,6 +52,7 @@ async def enrol(stopped_room):
         yield enrol
 
 
+@pytest.mark.slow
 async def test_two_agents_take_an_alert_through_an_incident_to_its_resolution(stopped_room, enrol):
     finder = await enrol("finder", "investigate")
     await stopped_room.fire("a/b", job="db")
@@ -141,6 +142,7 @@ async def test_it_outlasts_a_restart_and_ends_when_its_token_is_revoked(stopped_
     assert [error.status_code for error in errors] == [401]
 
 
+@pytest.mark.slow
 async def test_every_tool_is_understood_by_the_server(stopped_room, enrol):
     chief, other = await enrol("chief", *ALL), await enrol("other", "communicate")
     backend, used = RemoteBackend(chief.transport, keeps_keys=True), set()

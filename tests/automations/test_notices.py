@@ -125,6 +125,7 @@ async def test_a_refused_notice_goes_again_with_the_same_id_and_the_channel_show
     assert (await inbox.next())["id"] == first["id"]
 
 
+@pytest.mark.slow
 @pytest.mark.backends("sqlite", "postgres")
 async def test_a_storm_is_grouped(start, inbox, clock):
     site, trigger = await start("Done", notify=inbox.url)
@@ -163,6 +164,7 @@ async def test_a_users_own_channel_hears_only_of_what_she_can_decide(start, inbo
     assert await ada.items("/api/channels") == []
 
 
+@pytest.mark.slow
 @pytest.mark.backends("sqlite")
 async def test_a_user_can_name_no_private_address_file_or_mail_server(site, inbox):
     ada, port = await site.user("ada"), inbox.url.rpartition(":")[2]

@@ -197,6 +197,7 @@ async def test_runs_past_their_budget_fail_and_pause_the_trigger_which_says_so(s
     assert (await site.owner.ok("POST", f"{trigger}/resume"))["status"] == "active"
 
 
+@pytest.mark.slow
 async def test_a_run_has_a_budget_by_default_and_the_agents_own_wins(start):
     site, trigger = await start(HOURLY)
     each_session(site, "Done")
@@ -259,6 +260,7 @@ async def nightly(flow, job: Job):
     assert outputs == [[None, 3, "2030-01-04T08"], ["2030-01-04T08", 3, "2030-01-04T09"]]
 
 
+@pytest.mark.slow
 async def test_two_servers_on_one_database_start_each_time_once(start, clock):
     from retinue.server import serving
 

@@ -116,6 +116,7 @@ def test_a_long_paragraph_wraps_as_a_short_one_does():
     assert set(shown(*["seventy "] * 500).split("\n")) == {" ".join(["seventy"] * 5)}
 
 
+@pytest.mark.slow
 @given(st.lists(st.sampled_from([*"*_`[]()|-#>~ \n\t\\&!語", "```", "$$", "1. ", "|-|\n", "Z", " Z " * 70, " " * 300])))
 def test_no_text_is_lost_or_repeated(pieces):
     assert shown(*pieces).count("Z") == "".join(pieces).count("Z")

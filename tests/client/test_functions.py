@@ -12,6 +12,7 @@ from retinue.testing import ScriptedModel, call
 from tests.support import Latch, results, until
 
 
+@pytest.mark.slow
 async def test_two_clients_never_both_run_a_call_and_both_get_the_result(site, connect):
     runs = []
 

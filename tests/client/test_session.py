@@ -342,6 +342,7 @@ async def test_a_structured_answer_streams_as_partial_objects(host, stopped_site
     assert (await task.result()).output == Verdict(severity=3, tags={"database"})
 
 
+@pytest.mark.slow
 async def test_a_message_queues_behind_a_function_or_is_refused(host):
     latch = Latch()
     host.play(call("slow"), "One", "Two")

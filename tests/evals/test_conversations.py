@@ -13,6 +13,7 @@ from tests.support import said
 LONG = "The parser is in parse.py. " * 100
 
 
+@pytest.mark.slow
 async def test_a_summary_on_request_is_no_turn_and_later_turns_get_it(sdk, site):
     model = site.play(LONG, ModelError("No"), "Parser: parse.py", "There", LONG, "There", "There")
     session = await sdk.create_session("shop")
@@ -125,6 +126,7 @@ async def test_a_stopped_turn_is_compared_as_far_as_it_went(app, steps, outcome)
     assert (await replayed(app, session, model=ScriptedModel(*steps)))[0].outcome == outcome
 
 
+@pytest.mark.slow
 async def test_a_request_to_v1_keeps_its_callers_instructions_and_tools_and_ends_where_it_did(site):
     def forecaster(request):
         if request.messages[-1].role == "tool":

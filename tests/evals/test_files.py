@@ -113,6 +113,7 @@ VALUES = st.recursive(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(TEXT, VALUES)
 def test_a_written_case_reads_back_as_it_was(text, value):
@@ -124,6 +125,7 @@ def test_a_written_case_reads_back_as_it_was(text, value):
     assert (read.to_dict(), path.with_suffix("")) == (case.to_dict(), Path(folder, "x"))
 
 
+@pytest.mark.slow
 def test_a_case_that_would_not_load_is_not_written():
     for fields, why in (
         ({"message": "x" * 2**20}, "limit of 1 MiB"),

@@ -20,6 +20,7 @@ def sdk(site, person):
     return Client(site.url, person.token)
 
 
+@pytest.mark.slow
 async def test_a_version_and_an_unsaved_draft_are_tried_and_nothing_is_left_but_the_cost(site):
     shop.shop()
     await site.owner.ok("POST", "/api/agents", {"name": "desk", "instructions": "One", "tools": ["till"]})
@@ -67,6 +68,7 @@ async def test_the_terminal_replays_a_servers_session_with_its_changes(site):
     assert (system_of(model.requests[3]), results_in(model)) == ("Be brief.", [turn.recorded.calls[0].result])
 
 
+@pytest.mark.slow
 async def test_only_a_reader_of_a_turn_replays_it_or_has_its_case(site):
     ada, bob = await site.user("ada"), await site.user("bob")
     site.play("Secret", "Public", "Again")
@@ -164,6 +166,7 @@ async def test_the_folders_cases_are_for_admins_and_the_terminal_has_those_of_th
     assert await (await site.user("ada")).items("/api/evals/cases") == []
 
 
+@pytest.mark.slow
 async def test_a_case_needs_an_agent_that_the_server_has(site):
     site.play("Hi", "Hi")
     await site.owner.ok("POST", "/api/agents", {"name": "desk"})

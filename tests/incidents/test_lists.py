@@ -39,6 +39,7 @@ async def test_investigations_are_found_by_their_outcome_and_by_any_of_their_ale
     assert await titles(room, search="db-2", cursor=page["next"]) == ["Disk"]
 
 
+@pytest.mark.slow
 async def test_alerts_are_grouped_by_name_across_pages(room):
     for name, severity in (("Disk", "critical"), ("Lag", "info"), ("Disk", "info"), ("Disk", "info")):
         await room.fire(alertname=name, severity=severity)

@@ -2,6 +2,8 @@
 
 from datetime import timedelta
 
+import pytest
+
 from retinue.core.ids import now
 from tests.incidents.on_call.test_local_agents import put_on_call
 from tests.incidents.support import API, DISPATCH
@@ -9,6 +11,7 @@ from tests.incidents.support import API, DISPATCH
 EVERYTHING = ("alerts", "investigations", "incidents", "incidents/1", "knowledge", "chats/alert_1/messages")
 
 
+@pytest.mark.slow
 async def test_a_request_that_comes_again_with_its_key_changes_nothing(stopped_room, hook):
     room = await stopped_room.start(notify={"url": hook.url}, escalate_to=["ada"])
     await room.agent("agent", "investigate")
@@ -44,6 +47,7 @@ async def test_a_request_that_comes_again_with_its_key_changes_nothing(stopped_r
     assert (await send(2, await room.site.user("member")))[1] != first[2][1]
 
 
+@pytest.mark.slow
 async def test_retention_deletes_what_has_long_ended_and_nothing_else(stopped_room, monkeypatch):
     put_on_call("{selectors: {team: db}}")
     stopped_room.site.play("Found")

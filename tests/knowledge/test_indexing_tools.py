@@ -61,6 +61,7 @@ async def test_they_are_offered_only_if_they_are_selected(fake):
         assert [tool.spec.name for tool in await chosen.tools()] == ["b__index_data"]
 
 
+@pytest.mark.slow
 async def test_an_index_grows_with_each_query_until_it_is_cleaned_and_a_wrong_query_changes_nothing(app):
     cart, login = ({"index_name": "all", "jql": f'project = SHOP AND summary ~ "{each}"'} for each in ("Cart", "Login"))
     assert (await data(app, "index_data", index_name="new", jql="nonsense"))["status"] == "error"
@@ -144,6 +145,7 @@ async def test_indexing_that_is_cut_off_goes_on_unasked(fake):
         assert (json.loads(result.output)["status"], await keys(app)) == ("ok", ["SHOP-1", "SHOP-2"])
 
 
+@pytest.mark.slow
 async def test_confluence_and_testrail_take_their_own_arguments():
     async with FakeConfluence() as wiki, FakeTestRail() as qa:
         wiki.add("Refunds", labels=["faq"])
@@ -156,6 +158,7 @@ async def test_confluence_and_testrail_take_their_own_arguments():
                 assert found["metadata"]["title"] == title
 
 
+@pytest.mark.slow
 async def test_an_index_is_seen_only_by_those_who_could_read_its_documents(stopped_site, fake):
     write("tools/jira.json", json.dumps({"type": "jira", **fake.settings, **SELECTED}))
     site = await stopped_site.start(server={"allowed_urls": [fake.url]})

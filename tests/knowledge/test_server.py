@@ -31,6 +31,7 @@ async def private_base(site, person, name="notes"):
         await base.sync()
 
 
+@pytest.mark.slow
 async def test_a_member_fills_a_base_gives_it_to_her_agent_and_opens_the_cited_file(site):
     await private_base(site, ada := await site.user("ada"))
     await site.start()
@@ -48,6 +49,7 @@ async def test_a_member_fills_a_base_gives_it_to_her_agent_and_opens_the_cited_f
         assert await client.knowledge_bases() == []
 
 
+@pytest.mark.slow
 async def test_a_private_base_reaches_nobody_else_by_any_way(site):
     ada, bob = await site.user("ada"), await site.user("bob", tools=["*"])
     await private_base(site, ada)
@@ -73,6 +75,7 @@ async def test_a_private_base_reaches_nobody_else_by_any_way(site):
     await bob.refused(404, "GET", f"{session}/citations/{citation['id']}/file")
 
 
+@pytest.mark.slow
 async def test_a_base_of_the_operators_is_synced_by_itself_and_granted_like_a_toolset(stopped_site):
     write_documents(leave="Ten days of leave.")
     write_base(sync_every="1s")
@@ -156,6 +159,7 @@ async def test_a_source_that_is_no_longer_allowed_does_not_block_an_edit(site):
     assert changed["settings"]["sources"] == [{"url": pages[1]}]
 
 
+@pytest.mark.slow
 async def test_a_cited_file_opens_neither_through_a_branch_nor_in_a_version_from_after_a_revoked_grant(site):
     async with Client(site.url, site.owner.token) as admin:
         base = await admin.create_knowledge("notes", is_private=False)
@@ -180,6 +184,7 @@ async def test_a_cited_file_opens_neither_through_a_branch_nor_in_a_version_from
     assert "Layoffs" in (await carol.get(f"{session}/{file}")).text
 
 
+@pytest.mark.slow
 @pytest.mark.backends("sqlite")
 async def test_a_source_that_is_taken_out_of_a_bases_file_leaves_when_the_server_starts(stopped_site):
     write_documents(leave="Ten days of leave.")

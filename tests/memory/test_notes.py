@@ -141,6 +141,7 @@ async def test_a_retry_neither_asks_nor_adds_the_note_again(app):
     assert await texts(app) == ["Has a cat."]
 
 
+@pytest.mark.slow
 async def test_limits_hold_for_writes_at_the_same_time_and_the_model_is_told(app):
     outcomes = await asyncio.gather(*(app.memory.add(f"Note {n}") for n in range(105)), return_exceptions=True)
     assert sum(isinstance(outcome, Conflict) for outcome in outcomes) == 5

@@ -44,6 +44,7 @@ async def test_a_session_has_its_own_users_notes_unless_it_is_made_without(site,
     assert "Memory is off" in await prompt_of(site, robot, await robot.session("keeper"))
 
 
+@pytest.mark.slow
 async def test_notes_are_listed_in_pages(site, ada):
     await ada.ok("POST", "/api/memory", {"text": NEW})
     page = await ada.ok("GET", "/api/memory", params={"limit": 1})
@@ -53,6 +54,7 @@ async def test_notes_are_listed_in_pages(site, ada):
     await ada.refused(422, "GET", "/api/memory", params={"cursor": "x"})
 
 
+@pytest.mark.slow
 async def test_a_reader_gets_no_note_in_any_view_or_in_a_branch(site, ada):
     bob, session = await site.user("bob"), await ada.session("keeper")
     await bob.ok("POST", "/api/memory", {"text": "Bob's own"})
@@ -108,6 +110,7 @@ async def test_the_user_decides_a_write_and_an_approver_of_other_calls_sees_none
     assert await notes(ada) == [(NEW, None, None)]
 
 
+@pytest.mark.slow
 async def test_another_members_agent_and_its_sub_agents_have_notes_of_their_own(site, ada):
     bob, carol = await site.user("bob", tools=["memory"]), await site.user("carol", tools=["memory"])
     await carol.ok("POST", "/api/agents", {"name": "carols", "tools": ["memory"]})

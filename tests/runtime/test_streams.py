@@ -1,6 +1,8 @@
 import asyncio
 from contextlib import aclosing, suppress
 
+import pytest
+
 from retinue import Agent, Retinue, ToolContext, ToolError, tool
 from retinue.core.messages import Reply, RetryPolicy
 from retinue.testing import call
@@ -35,6 +37,7 @@ async def test_a_late_reader_gets_the_missed_text_in_one_piece(app):
     assert deltas == [(0, "One two"), (7, " three")]
 
 
+@pytest.mark.slow
 async def test_a_stalled_reader_holds_nothing_up_and_misses_nothing(app):
     def count(n: int):
         return n

@@ -156,7 +156,7 @@ class Site:
 
     async def client(self, token):
         headers = {"Authorization": f"Bearer {token}"} if token else {}
-        person = Person(base_url=self.url, headers=headers, timeout=60, verify=False)  # loading authorities is slow
+        person = Person(base_url=self.url, headers=headers, timeout=60, verify=False, trust_env=False)
         person.token = token
         return await self._stack.enter_async_context(person)
 

@@ -48,6 +48,7 @@ async def site(stopped_site):
     return site
 
 
+@pytest.mark.slow
 @on_both
 async def test_an_agent_that_can_act_is_private_until_it_is_shared(site):
     ada, bob = await site.user("ada", tools=["time"]), await site.user("bob", groups=["Support"])
@@ -87,6 +88,7 @@ async def test_an_agent_that_can_act_is_private_until_it_is_shared(site):
     assert await names(bob) == {}
 
 
+@pytest.mark.slow
 async def test_no_path_leads_to_an_agent_that_is_not_shared(site):
     ada, bob = await site.user("ada", tools=["time"]), await site.user("bob")
     await site.owner.share("cashier", "bob")
@@ -144,6 +146,7 @@ async def test_no_path_leads_to_an_agent_that_is_not_shared(site):
     assert "Hello" in await mcp(ada, "tools/call", name="cashier", arguments={"message": "Hi"})
 
 
+@pytest.mark.slow
 @pytest.mark.backends("sqlite", "postgres", "split")
 @pytest.mark.parametrize("way", ["itself", "sub-agent", "handoff", "after a restart", "before the task is stopped"])
 async def test_a_call_that_waits_can_not_be_approved_once_the_agent_is_withdrawn(site, way, tmp_path):
@@ -186,6 +189,7 @@ async def test_a_trigger_stops_running_an_agent_that_was_withdrawn(site):
     assert run["status"] == "failed" and "not shared with ada" in run["reason"]
 
 
+@pytest.mark.slow
 async def test_a_files_agent_is_everyones_unless_an_admin_or_the_config_says_otherwise(site):
     write("agents/triage.agent.md", "---\nname: triage\ntools: [pay]\n---\nSort.")
     write("agents/lead.agent.md", "---\nname: lead\nagents: [agents/triage.agent.md]\n---\nLead.")

@@ -44,6 +44,7 @@ async def test_a_save_from_an_outdated_version_is_refused(site):
     assert "version 2" in await site.owner.refused(409, "PUT", f"{AGENT}?base_version=1", {"instructions": "Mine"})
 
 
+@pytest.mark.slow
 async def test_an_admins_edit_does_not_let_a_member_keep_a_tool(site):
     ada, bob = await site.user("ada", tools=["notes"]), await site.user("bob")
     await ada.ok("POST", "/api/agents", {"name": "a", "tools": ["notes"]})
@@ -76,6 +77,7 @@ async def test_trust_follows_the_owners_role_as_it_is_now(site):
     assert "Make a copy" in await site.owner.refused(403, "PUT", AGENT, {"approval": {"*": "allow"}})
 
 
+@pytest.mark.slow
 async def test_an_earlier_version_of_an_admins_agent_lends_only_what_the_latest_has(site):
     ada = await site.user("ada")
     await allow(site, site.provider.url)
@@ -110,6 +112,7 @@ async def test_an_earlier_sub_agent_loses_a_tool_that_the_latest_lacks(site):
     assert "read_note" not in {tool.name for tool in model.requests[1].tools}
 
 
+@pytest.mark.slow
 async def test_a_member_can_not_restore_an_admins_secret_that_was_removed(site):
     ada = await site.user("ada")
     await allow(site, site.provider.url)

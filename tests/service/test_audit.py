@@ -13,6 +13,7 @@ from retinue.testing import call
 PRIVATE = "never-in-the-log"
 
 
+@pytest.mark.slow
 @pytest.mark.backends("sqlite", "postgres")
 async def test_it_tells_who_did_what_and_holds_no_message_or_secret(site):
     owner, began = site.owner, datetime.now(UTC)
@@ -80,6 +81,7 @@ async def test_it_tells_who_did_what_and_holds_no_message_or_secret(site):
     assert PRIVATE not in text and token["token"] not in text
 
 
+@pytest.mark.slow
 async def test_a_link_replaces_a_forgotten_password(site):
     await site.owner.ok("POST", "/api/users", {"name": "ada", "password": "the forgotten one"})
     earlier, ada = await site.client(None), await site.client(None)

@@ -59,6 +59,7 @@ def id_of(session):
     return session.rpartition("/")[2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("restarts", [False, True])
 async def test_a_task_that_has_left_memory_counts_towards_the_limit_and_is_decided_once(site, parked, restarts):
     session, task, path = await parked(site.owner)
@@ -77,6 +78,7 @@ async def test_a_task_that_has_left_memory_counts_towards_the_limit_and_is_decid
     await site.owner.refused(429, "POST", f"{session}/messages", {"content": "More"})
 
 
+@pytest.mark.slow
 async def test_its_request_expires_though_nobody_asks_for_it(site, ask, parked):  # noqa: F811
     session, _, _ = await ask(site.owner, "approval_timeout: 2")
     await becomes(site.owner, "done")
@@ -135,6 +137,7 @@ async def test_disabling_its_user_stops_it(site, parked):
     assert await site.owner.items("/api/approvals") == []
 
 
+@pytest.mark.slow
 async def test_pages_merge_ones_own_calls_with_those_that_name_one(site):
     write("tools/shop.py", SHOP)
     for number, approvers in enumerate(("", "ADA", "", "ada", "owner", "'role:member'")):

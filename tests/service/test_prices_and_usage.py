@@ -120,6 +120,7 @@ async def test_errors_about_a_saved_provider_name_the_screen(site):
     assert error.endswith("Check your “API key” under Settings, Credentials.")
 
 
+@pytest.mark.slow
 async def test_what_depends_on_a_thing_is_listed_without_the_names_of_other_users_things(site):
     ada, bob = await site.user("ada"), await site.user("bob")
     await ada.ok("POST", "/api/knowledge", {"name": "notes"})

@@ -62,6 +62,7 @@ async def listed(person, name="code"):
     return next((each for each in await person.items("/api/tools") if each["name"] == name), None)
 
 
+@pytest.mark.slow
 async def test_agents_share_a_toolkit_get_its_new_token_and_are_named_before_it_is_deleted(site, github, client):
     write("agents/filed.agent.md", "---\nname: filed\ntools: [code]\n---\nHelp.")
     await client.toolkits.create("code", code(github))
@@ -99,6 +100,7 @@ async def test_agents_share_a_toolkit_get_its_new_token_and_are_named_before_it_
     assert await token_used(site, github, ada, "one") == "ghp_the-new-token"
 
 
+@pytest.mark.process
 async def test_a_stored_secret_is_never_shown_and_goes_only_to_its_address(site, github, client):
     body, key = {"name": "code", "toolkit": code(github)}, {"Idempotency-Key": "once"}
     saved = await site.owner.ok("POST", SAVED, body, headers=key)
@@ -159,6 +161,7 @@ async def test_what_cannot_work_is_not_saved_and_errors_name_the_forms_fields(si
     await site.owner.refused(409, "POST", "/api/knowledge", {"name": "code"})
 
 
+@pytest.mark.slow
 async def test_a_calls_error_names_no_config_key(site, github, client):
     paths = {"/user": {"get": {"operationId": "me"}}}
     api = {"type": "openapi", "spec": {"openapi": "3.0.0", "paths": paths}, "url": f"{github.url}/api/v3"}
@@ -206,6 +209,7 @@ async def test_the_status_follows_a_token_that_is_revoked(site, github, client, 
     assert "401" in (await listed(site.owner, "api"))["error"]
 
 
+@pytest.mark.slow
 async def test_a_members_toolkit_is_hers_and_is_lent_only_through_her_agents(site, github, client):
     ada, bob = await site.user("ada"), await site.user("bob", tools=["*"])
     await ada.ok("POST", SAVED, {"name": "code", "toolkit": code(github, ADAS)})
@@ -251,6 +255,7 @@ async def test_a_private_toolkit_stays_under_the_rules_that_its_owner_gave_it(si
     await bob.ok("POST", "/api/sessions", {"agent": "reader", "changes": {"tools": ["code"]}})
 
 
+@pytest.mark.slow
 async def test_a_toolkit_inside_an_agent_keeps_working_and_can_be_moved_out(site, github):
     ada = await site.user("ada")
     agent = await site.owner.ok("POST", "/api/agents", {"name": "old", "toolsets": {"code": code(github)}})
@@ -343,6 +348,7 @@ async def test_one_stale_credential_leaves_the_other_models_listed(site):
     assert (models["items"], "another address" in models["errors"]["other"]) == (["lab/scripted"], True)
 
 
+@pytest.mark.slow
 async def test_a_toolkit_in_someone_elses_chat_gets_no_credentials_in_a_branch(site, github, client):
     await client.toolkits.create("code", code(github))
     ada, bob = await site.user("ada", tools=["code"]), await site.user("bob")
@@ -371,6 +377,7 @@ async def test_a_toolkit_in_someone_elses_chat_gets_no_credentials_in_a_branch(s
     assert await sent(branch) == {f"Bearer {ADAS}"}
 
 
+@pytest.mark.slow
 async def test_a_group_is_granted_a_toolkit_until_it_is_deleted_and_the_audit_log_tells(site, github, client):
     await client.toolkits.create("code", code(github))
     await client.toolkits.update("code", code(github, ADAS))

@@ -101,6 +101,7 @@ async def test_no_route_gives_a_reader_what_was_replaced(site, how):
                     break
 
 
+@pytest.mark.slow
 async def test_a_search_of_shared_chats_finds_only_what_they_show_and_fills_its_pages(site):
     site.play(*["Noted"] * 9)
     bob, kept = await site.user("bob"), []
@@ -135,6 +136,7 @@ async def test_a_reader_who_watches_follows_an_edit_and_a_clear(site):
         await first(events, "task.finished", output="Three")
 
 
+@pytest.mark.slow
 async def test_a_readers_branch_asks_before_a_replaced_write_is_repeated_without_quoting_it(site):
     site.play(call("pay", note=SECRET), "Paid", call("pay", note="bread"), "Not paid", call("pay", note="jam"))
     await site.owner.ok("POST", "/api/agents", {"name": "clerk", "tools": ["pay"], "approval": {"pay": "allow"}})
@@ -160,6 +162,7 @@ async def test_an_approver_gets_no_title_from_a_replaced_message(site):
     assert [each["title"] for each in await bob.items("/api/approvals")] == ["Buy bread"]
 
 
+@pytest.mark.slow
 async def test_a_generated_title_is_shown_while_its_messages_stand_and_a_given_one_always(site):
     await site.start(title_generation=True)
     site.play("Noted", f"All about {SECRET}", *["Noted"] * 3)

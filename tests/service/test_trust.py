@@ -152,6 +152,7 @@ async def test_a_branch_of_a_shared_session_has_only_its_readers_tools(site):
     assert "time" in await ada.refused(403, "POST", f"/api/sessions/{branch}/messages", {"content": "Hi"})
 
 
+@pytest.mark.slow
 async def test_each_user_acts_with_their_own_credentials_while_the_address_stays(stopped_site):
     answers = [
         stream(piece("api__op", "{}", id="c", index=0), finish("tool_calls"), DONE),

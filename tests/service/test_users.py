@@ -93,6 +93,7 @@ async def test_a_password_gives_a_cookie_that_only_our_pages_can_use(site):
     await browser.refused(401, "GET", "/api/me")
 
 
+@pytest.mark.slow
 async def test_a_new_password_needs_the_old_one_and_signs_other_browsers_out(site, monkeypatch):
     await site.user("ada", password=PASSWORD)
     here, there = await signed_in(site, "ada"), await signed_in(site, "ada")
@@ -109,6 +110,7 @@ async def test_a_new_password_needs_the_old_one_and_signs_other_browsers_out(sit
     await signed_in(site, "ada", "another one!")
 
 
+@pytest.mark.slow
 async def test_guesses_are_limited_even_when_made_at_once(site):
     await site.user("ada", password=PASSWORD)
     await site.user("bob", password=PASSWORD)

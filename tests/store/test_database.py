@@ -43,6 +43,7 @@ async def one_session(config=None):
         return session.id
 
 
+@pytest.mark.slow
 @pytest.mark.backends("sqlite")
 def test_a_new_file_is_what_the_migrations_make():
     def dump(path):

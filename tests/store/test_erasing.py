@@ -83,6 +83,7 @@ async def test_what_a_program_that_has_ended_could_not_erase_is_erased_later(the
                 await until_erased()
 
 
+@pytest.mark.slow
 async def test_no_other_connection_can_commit_during_a_checkpoint_and_the_log_stays_short(monkeypatch):
     """SQLite before 3.51.3 can lose such a commit."""
     plain, could_write, automatic = sqlite3.connect, [], set()

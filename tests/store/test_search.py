@@ -42,6 +42,7 @@ async def found(site, path, **query):
     return [item.get("title") or item["annotations"]["summary"] for item in await site.owner.items(path, **query)]
 
 
+@pytest.mark.slow
 async def test_messages_titles_shared_chats_notes_and_alerts(site):
     site.play(*["Noted"] * len(FOUND_BY))
     bob, sessions = await site.user("bob"), {}
@@ -108,6 +109,7 @@ async def test_what_the_last_release_stored_is_found_too(stopped_site, backend, 
     assert await found(site, KNOWLEDGE, search="cafe reseau") == await found(site, ALERTS, search="json") == texts[:1]
 
 
+@pytest.mark.slow
 @given(st.text())
 def test_every_form_of_a_text_folds_alike_and_only_once(text):
     forms = [normalize(form, text) for form in ("NFC", "NFD")]

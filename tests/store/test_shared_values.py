@@ -70,6 +70,7 @@ async def test_no_file_keeps_a_deleted_value():
     assert not [file for file in Path("data").rglob("*") if file.is_file() and b"quince" in file.read_bytes()]
 
 
+@pytest.mark.slow
 async def test_programs_that_add_and_delete_users_of_one_value_at_once_lose_and_leave_nothing():
     async def come_and_go(app):
         for _ in range(15):

@@ -80,6 +80,7 @@ async def test_each_responses_event_is_of_the_openai_packages_types(step):
     assert events[-1].type in ("response.completed", "response.incomplete", "error")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("streamed", [True, False])
 def test_the_anthropic_client(streamed):
     import anthropic  # slow, so not while collecting

@@ -29,6 +29,7 @@ def test_hunks_without_line_numbers_are_found_as_whole_lines():
             patched(text, hunk)
 
 
+@pytest.mark.slow
 def test_markdown_past_a_limit_is_refused():
     with pytest.raises(ToolError, match="limit of 200,000 characters"):
         to_adf("a" * 200_001)

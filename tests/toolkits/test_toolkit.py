@@ -201,6 +201,7 @@ async def test_one_file_and_a_config_make_a_toolset(fake, shape, caplog):
     assert caplog.messages == []
 
 
+@pytest.mark.slow
 async def test_a_wrong_config_says_where(fake):
     write("tools/my_notes.py", NOTES)
     assert "needs a config" in await run_by_hand("x", ["notes"])
@@ -234,6 +235,7 @@ def test_a_toolkit_that_no_task_uses_is_not_imported():
     ]
 
 
+@pytest.mark.slow
 async def test_the_api_describes_checks_and_runs_a_toolkit(site, fake):
     write("tools/my_notes.py", NOTES)
     write("tools/mine.json", json.dumps({"type": "notes", **fake.settings}))

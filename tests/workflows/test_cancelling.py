@@ -133,6 +133,7 @@ async def test_the_writes_of_a_sub_workflow_that_is_cancelled_are_reported(world
     assert warning == "The workflow stopped waiting for step 2 (child). It had already called act."
 
 
+@pytest.mark.slow
 async def test_code_that_swallows_its_cancellation_is_left_where_it_stands(caplog):
     rounds = []
 

@@ -381,6 +381,7 @@ plans = st.recursive(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.backends("sqlite")
 @settings(max_examples=25)
 @given(plan=plans, order=st.randoms(use_true_random=False))

@@ -44,6 +44,7 @@ def refunds():
     return Path("refunds").read_text().split()
 
 
+@pytest.mark.slow
 async def test_a_named_answerer_answers_from_her_inbox_and_a_signal_ends_the_run_after_a_restart(served):
     ada, bob, owner = await served.user("ada"), await served.user("bob"), served.owner
     served.play("500")

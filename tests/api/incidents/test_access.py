@@ -128,6 +128,7 @@ async def tokens_in(room):
     return {"agent": agent.http, "webhook": await room.site.client(webhook["token"])}
 
 
+@pytest.mark.slow
 async def test_the_table_has_every_route(site):
     described = (await site.nobody.ok("GET", "/openapi.json"))["paths"]
     assert routes_of(described, lambda tags: tags & {"Dispatch", "Alga"}) == set(ROUTES)

@@ -41,6 +41,7 @@ async def is_online(room):
     return (await room.items("agents"))[0]["online"]
 
 
+@pytest.mark.slow
 async def test_a_host_waits_for_an_alert_and_resolves_it_across_a_restart(room, connect):
     async with connect(await room.agent("host", "investigate", online=False)) as host:
         tools = {tool.name: tool.annotations for tool in (await host.list_tools()).tools}

@@ -2,6 +2,8 @@ import json
 import logging
 from pathlib import Path
 
+import pytest
+
 from retinue import __version__
 from tests.api.liteagent.support import Lite, capability, client_tools, stored_bytes, sub_agent
 from tests.net.raw_server import RawServer, json_answer
@@ -9,6 +11,7 @@ from tests.support import system_of
 from tests.tools.api.support import openapi
 
 
+@pytest.mark.slow
 async def test_an_agent_is_created_read_changed_and_deleted(site, lite):
     model = site.play("a", "b")
     assert await lite.ok("/version") == {"version": __version__}

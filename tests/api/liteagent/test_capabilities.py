@@ -151,6 +151,7 @@ async def test_a_private_address_is_refused_wherever_it_is_named(site, lite):
     assert private.connections == 0
 
 
+@pytest.mark.slow
 async def test_presets_are_an_admins_and_reach_everyones_later_sessions(stopped_site, host, member):
     site, admin = stopped_site, Lite(stopped_site.owner)
     own = spec("openapi", openapi(), serverUrl=host.url)

@@ -164,6 +164,7 @@ async def test_a_streaming_function(site, lite, key):
     assert await lite.history(session) == frames
 
 
+@pytest.mark.slow
 async def test_overlapping_stream_posts_are_all_kept_with_one_start(site, lite):
     site.play(call("tail"), "Many")
     async with lite.chatting(await lite.session(**client_tools())) as chat:
@@ -234,6 +235,7 @@ async def test_a_loop_limit_is_named_and_nothing_runs_past_it(site, lite, limit,
     assert (lines(frames).count(SENT), frames[-1]["content"]["description"]) == (runs, described)
 
 
+@pytest.mark.slow
 async def test_a_turn_may_use_all_of_its_limits_and_zero_means_the_default(site, lite):
     site.play(STORE, STORE, "Just made it")
     limits = {"maxToolRounds": 2, "maxToolCalls": 2, "maxLlmRequests": 0, "maxTaskDurationSeconds": -1}

@@ -23,6 +23,7 @@ async def test_history_is_what_was_streamed_and_its_first_page_is_the_newest(sit
     assert pages == [whole[8:], whole[2:8], whole[:2], [], []]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("strategy", ["parallel", "serial"])
 async def test_pages_add_up_to_the_whole_history_also_where_turns_overlap(site, lite, strategy):
     latch = Latch()

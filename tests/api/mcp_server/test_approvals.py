@@ -34,6 +34,7 @@ async def approve_in_the_list(site, session_user, approver):
     await approver.ok("POST", path, {"approve": True})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("protocol", ["2025-06-18", "2025-11-25", "2026-07-28"])
 async def test_each_approval_is_asked_for_once(site, connect):
     write("agents/boss.agent.md", "---\nagents: [shop]\n---\nDelegate.")
@@ -51,6 +52,7 @@ async def test_each_approval_is_asked_for_once(site, connect):
     assert (await event_of(bo, "tool.approved"))["by"] == "bo"
 
 
+@pytest.mark.slow
 async def test_only_a_plain_yes_approves(site, connect):
     person = Person()
     async with connect(elicitation_callback=person) as client:
@@ -144,6 +146,7 @@ class TestBetweenRounds:
 
         assert effects() == ["refund:1"]
 
+    @pytest.mark.slow
     async def test_the_state_is_no_way_around_scopes_or_users(self, site, connect):
         site.play(call("refund", cents=1), "Done")
         narrow = await site.services.tokens.issue(await site.services.owner(), "narrow", ["run"])

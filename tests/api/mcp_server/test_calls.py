@@ -147,6 +147,7 @@ async def test_a_restart_ends_the_call_and_its_task(site, connect, caplog):
     assert not [record for record in caplog.records if record.levelname == "ERROR"]
 
 
+@pytest.mark.slow
 async def test_a_mistake_is_told_to_the_calling_model(site, connect):
     shop(name="other")
     site.play("Hello", "Mine", ModelError("no such luck", code="rejected"))
@@ -223,6 +224,7 @@ async def test_an_answer_lists_its_sources(site, connect):
     assert [each["mark"] for each in answer.structured_content["sources"]] == ["[src:abcd2345]"]
 
 
+@pytest.mark.slow
 async def test_a_handoff_is_reported_lasts_and_keeps_the_tools_output_schema(site, connect):
     shop("handoffs: [orders]")
     write("agents/orders.py", ORDERS)

@@ -88,6 +88,7 @@ async def test_a_quiet_stream_has_heartbeats_and_asks_proxies_not_to_buffer(stop
         await chunks.aclose()
 
 
+@pytest.mark.slow
 async def test_a_key_makes_a_request_count_once_even_across_a_restart(site):
     model = site.play("One", "Two")
     key = {"headers": {"Idempotency-Key": "k"}}

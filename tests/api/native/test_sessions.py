@@ -97,6 +97,7 @@ async def paged(person, path, limit):
     return items
 
 
+@pytest.mark.slow
 async def test_pages_of_events_and_tasks_follow_clears_edits_and_edits_of_what_was_replaced(site, monkeypatch):
     monkeypatch.setattr("retinue.store.reads.history._LEAST_READ", 1)
     site.play(*"0123456789")
@@ -177,6 +178,7 @@ async def test_a_session_from_the_terminal_is_the_owners_and_goes_on_in_either_p
     assert [text for _, text in said(model.requests[-1])] == ["a", "One", "b", "Two", "c"]
 
 
+@pytest.mark.slow
 async def test_many_sends_at_once_to_one_session_run_one_after_another(site):
     model = site.play(*["Ok"] * 20)
     session = await site.owner.session()

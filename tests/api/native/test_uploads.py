@@ -86,6 +86,7 @@ async def test_a_file_is_its_users_until_its_session_is_shared(site, content):
     assert (await ada.get(f"/api/files/{file['id']}/content")).content == content
 
 
+@pytest.mark.slow
 async def test_a_sent_file_lasts_as_long_as_a_session_holds_it_and_an_unsent_one_expires(stopped_site):
     site = await stopped_site.start(file_retention_hours=0)
     site.play("Seen")

@@ -38,6 +38,7 @@ async def test_parallel_calls_are_handed_over_and_nothing_waits(site, either):
     assert said(model.requests[1]) == [("user", "Go"), ("assistant", ""), ("tool", "cold | noon")]
 
 
+@pytest.mark.slow
 async def test_the_servers_own_results_are_neither_lost_nor_redone_even_after_a_restart(site, either):
     model = site.play(
         reply("First.", calls=[call("ticket", title="a")]),
@@ -75,6 +76,7 @@ async def test_a_doubt_lasts_into_the_follow_up(site, caller):
     assert "denied" in said(model.requests[2])[-1][1]
 
 
+@pytest.mark.slow
 async def test_another_users_ids_and_made_up_ones_recall_nothing(site, connect):
     model = site.play(call("ticket"), call("weather", city="Oslo"), *["Fine"] * 13)
     handed = await connect().ask(ASKED, tools=TOOLS)
@@ -166,6 +168,7 @@ async def test_a_strict_tool_gets_only_calls_that_fit(site, caller):
     assert [json.loads(each.function.arguments) for each in handed.tool_calls] == [{"city": "Oslo"}]
 
 
+@pytest.mark.slow
 async def test_the_callers_tools_are_shown_however_many_and_whatever_the_agents_mode(site, caller):
     shop("lazy_tools_mode: true")
     model = site.play(call("t127"), call("t127"))

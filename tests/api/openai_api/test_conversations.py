@@ -211,6 +211,7 @@ async def test_an_empty_last_answer_is_left_out(site, caller):
     assert said(model.requests[0]) == [("user", "Hi")]
 
 
+@pytest.mark.slow
 @on_both_databases
 async def test_earlier_turns_are_stored_once_and_erased_with_the_last_session_that_has_them(site, caller):
     site.play(*["Noted"] * 13)

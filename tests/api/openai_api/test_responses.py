@@ -57,6 +57,7 @@ async def test_an_agent_runs_its_tools_and_the_response_can_be_read_again(site, 
     assert effects() == ["ticket"]
 
 
+@pytest.mark.slow
 async def test_a_stream_has_a_message_for_each_reply(site, caller):
     site.play(reply("Let me look.", calls=[call("ticket")]), reply("Found it", reasoning="Hm"))
 
@@ -152,6 +153,7 @@ async def test_calls_that_callers_bring_in_two_turns_get_ids_of_their_own(site, 
     assert len({each.id for turn in model.requests[1].messages for each in getattr(turn, "tool_calls", ())}) == 2
 
 
+@pytest.mark.slow
 async def test_a_summary_is_paid_for_once(site, caller):
     def respond(request):
         if not request.system.startswith("You sell."):
@@ -235,6 +237,7 @@ async def test_two_chains_with_the_same_words_are_apart(site, caller):
     assert effects() == ["ticket", "ticket"]
 
 
+@pytest.mark.slow
 async def test_a_resend_with_a_key_gets_the_same_response(site, either):
     site.play("Hello", call("ticket"), "Filed")
     before = await either.respond("Hi")

@@ -68,6 +68,7 @@ def as_file():
     write(".alita/tools/shelf.py", text)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", [as_package, as_file])
 async def test_it_loads_unchanged_and_asks_unless_told_that_a_tool_only_reads(layout):
     from retinue import Retinue

@@ -50,6 +50,7 @@ async def test_a_direct_message_waits_while_its_agent_is_away(room):
     assert await waiting(room, chat) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("then", ["promote", "pause", "assign"])
 async def test_a_message_behind_an_approval_survives_what_stops_the_task(stopped_room, hook, then):
     put_on_call()
@@ -75,6 +76,7 @@ async def test_a_message_behind_an_approval_survives_what_stops_the_task(stopped
     assert await waiting(room, alert["chat"]) == []
 
 
+@pytest.mark.slow
 @pytest.mark.backends("sqlite", "split")
 async def test_the_thread_says_who_approved_and_who_denied(stopped_room, hook):
     put_on_call()

@@ -37,6 +37,7 @@ async def holders(room, *alerts):
     return [(await room.investigation(alert))["agent_name"] for alert in alerts]
 
 
+@pytest.mark.slow
 async def test_the_narrowest_selectors_win_and_then_the_least_load(room):
     await room.agent("speaker", "communicate")
     await room.agent("picky", scope="labels")
@@ -98,6 +99,7 @@ async def test_an_agent_that_is_back_in_time_keeps_its_work_and_its_message_ids(
     assert await holders(room, begun, untouched) == ["agent", "agent"]
 
 
+@pytest.mark.slow
 async def test_work_and_messages_outlast_a_restart(room):
     agent, away = await room.agent("agent"), await room.agent("away", online=False)
     await room.fire()

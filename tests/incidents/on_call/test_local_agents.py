@@ -50,6 +50,7 @@ async def decide(person, notice, **decision):
     await person.ok("POST", f"/api/sessions/{notice['session_id']}/calls/{notice['call_id']}", decision)
 
 
+@pytest.mark.slow
 @pytest.mark.backends("sqlite", "split")
 async def test_it_reads_and_records_freely_and_asks_before_anything_else(stopped_room, hook):
     put_on_call("{selectors: {team: db}}")
@@ -119,6 +120,7 @@ async def test_a_read_that_could_carry_data_out_asks(stopped_room, hook, delegat
     assert (await hook.expect("approval"))["tool"] == "web_tools__fetch_page"
 
 
+@pytest.mark.slow
 async def test_a_requeue_and_an_operators_post_carry_on_in_the_same_session(stopped_room, hook):
     put_on_call()
     site = stopped_room.site
@@ -187,6 +189,7 @@ async def test_the_budgets_of_an_investigation_and_of_an_hour(stopped_room, hook
     assert len(model.requests) == 1
 
 
+@pytest.mark.slow
 async def test_an_hours_dollars_hold_against_all_but_an_admin(stopped_room, hook):
     put_on_call("{hourly_budget: {dollars: 1.5}}")
     site = stopped_room.site
@@ -276,6 +279,7 @@ async def test_it_answers_a_peer(stopped_room):
     assert (await asker.expect("peer_reply"))["reply"] == "Since noon"
 
 
+@pytest.mark.slow
 async def test_a_lone_agent_commands_and_investigates_an_incident(stopped_room):
     put_on_call("{capabilities: [investigate, command]}", more="approval: {'alga__*': allow}")
 

@@ -54,6 +54,7 @@ async def order(flow, message: str):
 """
 
 
+@pytest.mark.slow
 async def test_a_workflow_behind_mcp_asks_each_session_its_own_questions(site, app):
     """Retinue is both ends, on the newest protocol."""
     write("agents/order.py", FORM)

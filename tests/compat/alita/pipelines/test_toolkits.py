@@ -34,6 +34,7 @@ def caller(app, toolkit, model=None):
     return value
 
 
+@pytest.mark.slow
 async def test_a_forge_gives_lists_and_numbers(app, forge):  # noqa: F811
     await forge.push({"a.txt": b"a", "docs/b.txt": b"b"})
     value = caller(app, forge.toolkit())
