@@ -16,6 +16,6 @@ def main() -> None:
         from retinue.cli.arguments.root import cli
 
         # A message such as "what is *.py?" must not be expanded into file names on Windows.
-        cli(prog_name="retinue", windows_expand_args=False)
+        cli.narrowed_to("".join(sys.argv[1:2]))(prog_name="retinue", windows_expand_args=False)
     except KeyboardInterrupt:  # while starting up
         sys.exit(exit_codes.INTERRUPTED)

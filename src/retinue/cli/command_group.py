@@ -2,12 +2,14 @@
 
 import inspect
 from collections.abc import Callable, Iterator
+from copy import copy
 from functools import partial, wraps
 from inspect import Parameter
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 import typer
 from typer import Option
+from typer.main import get_command_name
 
 from retinue.cli.options import SessionOptions, session_flags
 
@@ -67,7 +69,9 @@ class CommandGroup(typer.Typer):
         """Add the decorated function as a command. Its docstring is its help."""
 
         def register(function: F) -> F:
-            self.command(name)(_as_callback(function, takes_config and self._takes_config, self._with_services))
+            self.command(name or get_command_name(function.__name__))(
+                _as_callback(function, takes_config and self._takes_config, self._with_services)
+            )
             return function
 
         return register
@@ -76,6 +80,13 @@ class CommandGroup(typer.Typer):
         """Add the decorated function as the command `list`, which also runs if no command is named."""
         self.callback(invoke_without_command=True)(_as_callback(function, self._takes_config, self._with_services))
         return self.add("list")(function)
+
+    def narrowed_to(self, name: str) -> Self:
+        """Return a group with just this command, if there is one. Typer prepares all that a group has at each start."""
+        narrowed = copy(self)
+        narrowed.registered_groups = [group for group in self.registered_groups if group.name == name]
+        narrowed.registered_commands = [command for command in self.registered_commands if command.name == name]
+        return narrowed if narrowed.registered_groups or narrowed.registered_commands else self
 
 
 def _as_callback(function: Callable[..., Any], takes_config: bool, with_services: Any) -> Callable[..., None]:
