@@ -38,9 +38,18 @@ def preload():
     for name in [name for name in sys.modules if name.startswith("retinue.cli")]:
         del sys.modules[name]
     importlib.import_module("retinue.cli.arguments.root")
+    complete_models(importlib.import_module("pydantic").BaseModel)
     loaded |= {name: module for name, module in sys.modules.items() if name not in own}
     gc.freeze()
     gc.enable()
+
+
+def complete_models(model):
+    """Build the validators that Retinue's models put off until their first use."""
+    if model.__module__.startswith("retinue."):
+        model.model_rebuild(raise_errors=False)
+    for each in model.__subclasses__():
+        complete_models(each)
 
 
 def _leave_whole(modules):

@@ -1,30 +1,19 @@
 """Real processes that get killed. They fork from a server that has Retinue loaded, so each starts in milliseconds."""
 
-import gc
 import multiprocessing
 import os
 import signal
 import sqlite3
 import sys
 from functools import partial
+from multiprocessing import forkserver
 from pathlib import Path
+from unittest.mock import patch
 
 KILL = signal.SIGTERM if sys.platform == "win32" else signal.SIGKILL
 processes = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
 if sys.platform != "win32":
-    processes.set_forkserver_preload(
-        [
-            "aiohttp.web",
-            "pytest",
-            "retinue.app",
-            "retinue.models.http.provider",
-            "retinue.store.migrations",
-            "retinue.tools.mcp.connection",
-            "jsonschema",
-            "retinue.store.postgres.presence",
-            "sqlalchemy.dialects.postgresql.psycopg",
-        ]
-    )
+    processes.set_forkserver_preload(["tests.crashes.preloaded"])
 
 
 def note(name, line):
@@ -91,11 +80,18 @@ class Fuse:
 
 def process_for(target, *arguments):
     """It gets this test's variables, not those that the fork server began with."""
+    _start_the_fork_server()
     return processes.Process(target=_run_with, args=(dict(os.environ), target, arguments))
 
 
+def _start_the_fork_server():
+    """It doesn't get our `sys.path`, and would pass over a module that it can't find."""
+    if sys.platform != "win32":
+        with patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parents[2])):
+            forkserver.ensure_running()
+
+
 def _run_with(variables, target, arguments):
-    gc.freeze()  # a full collection would copy every page that the fork has shared
     os.environ.clear()
     os.environ.update(variables)
     target(*arguments)
