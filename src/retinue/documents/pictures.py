@@ -1,11 +1,16 @@
 """Turning photos, scans and a document's pictures into images that every provider takes."""
 
 import io
+import sys
 
-import pi_heif
 from PIL import Image, ImageOps
 
-pi_heif.register_heif_opener()
+if sys.version_info < (3, 15):
+    from pi_heif import register_heif_opener
+else:  # pi-heif, its smaller edition, has no wheel
+    from pillow_heif import register_heif_opener
+
+register_heif_opener()
 
 SIDE = 2000
 _ICON_SIDE = 64

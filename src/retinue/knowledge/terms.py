@@ -5,16 +5,16 @@ import threading
 from collections import Counter
 from collections.abc import Collection, Iterator
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import Stemmer
+import snowballstemmer
 import stop_words
 
 from retinue.core.words import UNSPACED, fold, is_unspaced, pattern, pieces
 
 VERSION = 2
 """Raise it when terms change, so that each machine makes its index again."""
-LANGUAGES = [name for name in Stemmer.algorithms() if "porter" not in name]
+LANGUAGES = [name for name in snowballstemmer.algorithms() if "porter" not in name]
 DEFAULT_LANGUAGE = "english"
 _MOST_TERMS = 64
 _SAMPLE_CHARS = 5000
@@ -99,6 +99,6 @@ def _stop_words(language: str) -> frozenset[str]:
     return frozenset(word for word in map(fold, listed) if len(word) <= _LONGEST_STOP_WORD)
 
 
-def _stemmer(language: str) -> Stemmer.Stemmer:
+def _stemmer(language: str) -> Any:
     stemmers = vars(_THREAD)
-    return stemmers.get(language) or stemmers.setdefault(language, Stemmer.Stemmer(language))
+    return stemmers.get(language) or stemmers.setdefault(language, snowballstemmer.stemmer(language))
