@@ -72,6 +72,8 @@ async def test_what_a_version_stored_opens_whole_and_carries_on(stopped_site, ve
     for path, then in answers.items():
         assert holds(now := await site.owner.ok("GET", path), then), (path, now, then)
     assert (await site.owner.ok("GET", "/api/agents/clock/sharing"))["shared_with"] == ["*"]
+    [used] = await site.owner.items("/api/usage")  # of a model that had no price
+    assert used["unpriced_tokens"] == used["usage"]["input_tokens"] + used["usage"]["output_tokens"] > 0
     file = next(path for path in answers if path.startswith("/api/files/"))
     assert (await site.owner.get(f"{file}/content")).content.decode() == "Grüße"
     assert (await site.owner.ok("GET", "/api/dispatch/incidents/1"))["incident"]["title"] == "Down"

@@ -25,5 +25,7 @@ async def test_a_price_that_a_command_sets_is_used_by_the_running_server(site, m
     await ada.run(await ada.session())
 
     assert (await printed("usage")).split()[-5:] == ["ada", "lab/scripted", "3,000", "10", "0.00152"]
+    await site.services.store.charge("ada", "lab/scripted", Usage(1000, 5), None)
+    assert (await printed("usage", "--url", site.url)).strip().endswith("0.00152 + 1,005 unpriced tokens")
     exported = await printed("usage", "--csv", "--since", "2020-01-01", "--url", site.url)
     assert exported.splitlines() == (await site.owner.get("/api/usage/export?user=*")).text.splitlines()

@@ -37,13 +37,15 @@ async def test_a_saved_price_lets_a_capped_member_work_and_is_counted_exactly(si
         await site.owner.run(await site.owner.session())
         await ada.ok("POST", "/api/tools/run", {"tool": "time__get_current_time"})
         await site.services.store.charge("owner", "=cmd/x", Usage(7, 8), None)
+        await site.services.store.charge("ada", "mine/scripted", Usage(300, 20), None)
 
-        assert [each["model"] for each in await ada.items("/api/usage")] == ["mine/scripted"]
+        used = [(each["model"], each["unpriced_tokens"]) for each in await ada.items("/api/usage")]
+        assert used == [("mine/scripted", 320)]
         exported = await site.owner.get("/api/usage/export", params={"user": "*"})
         assert [row[1:] for row in csv.reader(io.StringIO(exported.text))][1:] == [
-            ["ada", "mine/scripted", "1234", "56", "1000", "0", "0", "0.001528"],
-            ["owner", "'=cmd/x", "7", "8", "0", "0", "0", ""],
-            ["owner", "mine/scripted", "1", "0", "0", "0", "0", "0.000002"],
+            ["ada", "mine/scripted", "1534", "76", "1000", "0", "0", "0.001528", "320"],
+            ["owner", "'=cmd/x", "7", "8", "0", "0", "0", "", "15"],
+            ["owner", "mine/scripted", "1", "0", "0", "0", "0", "0.000002", "0"],
         ]
         assert "owner" not in (await ada.get("/api/usage/export")).text
         await ada.refused(403, "GET", "/api/usage/export", params={"user": "*"})
@@ -51,6 +53,11 @@ async def test_a_saved_price_lets_a_capped_member_work_and_is_counted_exactly(si
         await client.delete_price("mine/*")
         with pytest.raises(NotFound):
             await client.delete_price("mine/*")
+        site.play(*[reply("Hi", usage=Usage(30, 4))] * 2)
+        for _ in range(2):
+            await site.owner.run(await site.owner.session())
+        mixed = (await client.usage())[-1]
+        assert (mixed.usage.total_tokens, mixed.usage.cost, mixed.unpriced_tokens) == (69, pytest.approx(2e-6), 68)
     assert "is not known" in (await ada.run(await ada.session()))["error"]
 
 

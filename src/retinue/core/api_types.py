@@ -16,7 +16,7 @@ ConnectorStatus = Literal["checking", "ready", "failed"]
 ToolsetStatus = Literal["ready", "failed", "checking", "untested"]
 McpLogin = Literal["needed", "done"]
 LocalModelStatus = Literal["available", "preparing", "downloading", "failed", "downloaded", "chosen"]
-AuditOutcome = Literal["done", "refused"]
+AuditOutcome = Literal["done", "refused", "unknown"]
 SignInRefusal = Literal["domain", "group", "disabled", "denied", "expired", "taken", "failed"]
 OWNER = "owner"
 """The first admin. Sessions from the terminal and from embedded code are theirs."""
@@ -118,6 +118,7 @@ class AuditEntry(Record, frozen=True, kw_only=True):
     action: str
     target: str
     outcome: AuditOutcome
+    """`unknown` while the change is under way, and for good if a crash or a fault cut it off."""
     details: JsonObject
     address: str | None
     via: str | None
@@ -303,6 +304,8 @@ class Spending(Record, frozen=True, kw_only=True):
     user: str
     model: str
     usage: Usage
+    unpriced_tokens: int = 0
+    """The tokens, in and out, of the replies that had no price. `usage.cost` leaves them out."""
 
 
 class CredentialInfo(Record, frozen=True, kw_only=True):

@@ -10,11 +10,12 @@ _COUNTS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_to
 
 def usage_csv(rows: Iterable[Spending]) -> str:
     """Write a line for each day, user and model. The cost is empty where no reply had a price."""
-    lines = [
-        (row.day, row.user, row.model, *(getattr(row.usage, name) for name in _COUNTS), exact_dollars(row.usage.cost))
-        for row in rows
-    ]
-    return csv_text([("day", "user", "model", *_COUNTS, "cost_usd"), *lines])
+    return csv_text([("day", "user", "model", *_COUNTS, "cost_usd", "unpriced_tokens"), *map(_cells, rows)])
+
+
+def _cells(row: Spending) -> tuple[object, ...]:
+    counts = (getattr(row.usage, name) for name in _COUNTS)
+    return row.day, row.user, row.model, *counts, exact_dollars(row.usage.cost), row.unpriced_tokens
 
 
 def exact_dollars(amount: float | None) -> str:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import date
 from typing import Any, NamedTuple, Protocol, cast
 
 from sqlalchemy import Connection
@@ -62,6 +63,12 @@ class Charge(NamedTuple):
 
     statement: str
     row: dict[str, Any]
+
+    @classmethod
+    def of(cls, sql: Statements, user: str, day: date, model: str, usage: Usage) -> "Charge":
+        amounts = {name: getattr(usage, name) for name in USAGE_COLUMNS}
+        amounts["unpriced_tokens"] = usage.total_tokens if usage.cost is None else 0
+        return cls(sql.spend, {"user_name": user, "day": day.isoformat(), "model": label(model), **amounts})
 
     @property
     def lock_order(self) -> list[str]:
@@ -139,15 +146,13 @@ def writes_for(
         case AssistantMessage() | ContextCompacted() | ModelRetry() if (
             event.type != "model.retry" or event.usage != Usage()
         ):
-            usage = {name: getattr(event.usage, name) for name in USAGE_COLUMNS}
-            more = {f"more_{name}": amount for name, amount in usage.items()}
+            more = {f"more_{name}": getattr(event.usage, name) for name in USAGE_COLUMNS}
             spender = event.task_id
             while spender:
                 yield sql.add_usage, {"root": root_id, "task": spender, **more}
                 spender = parent_of(spender)
             if payer is not None and event.model:
-                day = event.time.date().isoformat()
-                yield Charge(sql.spend, {"user_name": payer, "day": day, "model": label(event.model), **usage})
+                yield Charge.of(sql, payer, event.time.date(), event.model, event.usage)
             if isinstance(event, AssistantMessage) and event.text and event.session_id == root_id:
                 yield sql.set_text, {"root_id": root_id, "seq": event.seq, "text": searchable(event.text)}
         case TaskQueued() | TaskStarted():

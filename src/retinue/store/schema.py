@@ -19,7 +19,7 @@ from sqlalchemy import (
 
 from retinue.core.usage import Usage
 
-REVISION = "0017"
+REVISION = "0018"
 """The newest migration. Knowing it here spares every ordinary start the import of Alembic."""
 VERSION_TABLE = "retinue_version"
 PAYLOAD_VERSION = 2
@@ -209,7 +209,14 @@ completions = Table(
 )
 
 # By UTC day, as YYYY-MM-DD. It outlives sessions, so that deleting one frees no part of a cap.
-spending = Table("spending", metadata, *_key("user_name", "day", "model"), *_usage_columns(), sqlite_with_rowid=False)
+spending = Table(
+    "spending",
+    metadata,
+    *_key("user_name", "day", "model"),
+    *_usage_columns(),
+    Column("unpriced_tokens", BigInteger, nullable=False, server_default="0"),
+    sqlite_with_rowid=False,
+)
 
 # A user is disabled and never deleted, so that a name in a log or a list of approvers never passes to someone else.
 users = Table(

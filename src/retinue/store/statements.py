@@ -125,6 +125,7 @@ class Statements:
     def _spend(self) -> Any:
         row = self.insert(schema.spending).values(_set(*schema.spending.c.keys())).inline()
         sums = _sums(schema.spending, lambda name: row.excluded[name])
+        sums["unpriced_tokens"] = schema.spending.c.unpriced_tokens + row.excluded.unpriced_tokens
         return row.on_conflict_do_update(index_elements=schema.spending.primary_key, set_=sums)
 
     def _place(self) -> Any:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
+from msgspec.structs import replace
 from sqlalchemy import ClauseElement, Connection, Dialect, Row, Select, Table
 from sqlalchemy.engine.interfaces import DBAPICursor
 
@@ -28,7 +29,7 @@ from retinue.store.rows import (
     searchable,
     writes_for,
 )
-from retinue.store.schema import USAGE_COLUMNS, jobs
+from retinue.store.schema import jobs
 from retinue.store.search_index.writes import Addition, Removal
 from retinue.store.shared_values import SharedValue, release
 from retinue.store.statements import Statements
@@ -165,9 +166,8 @@ class Store:
 
     async def charge(self, user: str, model: str, usage: Usage, cost: float | None) -> None:
         """Add to a user's spending the usage of a reply that is in no log."""
-        amounts = {name: getattr(usage, name) for name in USAGE_COLUMNS} | {"cost": cost}
-        row = {"user_name": user, "day": str(now().date()), "model": label(model), **amounts}
-        await self._writer.submit(lambda cursor: None, session="", shared=[Charge(self._sql.spend, row)])
+        charge = Charge.of(self._sql, user, now().date(), model, replace(usage, cost=cost))
+        await self._writer.submit(lambda cursor: None, session="", shared=[charge])
 
     def insert(self, table: Table) -> Any:
         """Build an insert for `change` that can say what to do on a conflict."""

@@ -56,8 +56,10 @@ def usage(
         return terminal.print(usage_csv(found).replace("\r\n", "\n"))
     rows = [("DAY", "USER", "MODEL", "IN", "OUT", "DOLLARS")]
     for row in found:
-        figures = f"{row.usage.input_tokens:,}", f"{row.usage.output_tokens:,}", exact_dollars(row.usage.cost)
-        rows.append((str(row.day), row.user, one_line(row.model, 200), *figures[:2], figures[2] or "no price"))
+        tokens = f"{row.usage.input_tokens:,}", f"{row.usage.output_tokens:,}"
+        if (dollars := exact_dollars(row.usage.cost)) and row.unpriced_tokens:
+            dollars += f" + {row.unpriced_tokens:,} unpriced tokens"
+        rows.append((str(row.day), row.user, one_line(row.model, 200), *tokens, dollars or "no price"))
     return terminal.print_table(rows)
 
 

@@ -1,6 +1,7 @@
 """What each user has spent, and their caps."""
 
 from datetime import date
+from typing import Any
 
 from retinue.core.api_types import Spending, User
 from retinue.core.errors import CapReached
@@ -36,11 +37,14 @@ async def by_day(
     if after and len(after) != 3:
         raise bad_cursor(cursor or "")
     rows = await tables.rows(sql.spending_by_day(user, since or date.min, until or date.max, after, limit + 1))
-    items = [
-        Spending(day=date.fromisoformat(row.day), user=row.user_name, model=row.model, usage=usage_in(row))
-        for row in rows
-    ]
-    return cut(items, limit, lambda each: f"{each.day} {each.user} {each.model}")
+    return cut([_spending(row) for row in rows], limit, lambda each: f"{each.day} {each.user} {each.model}")
+
+
+def _spending(row: Any) -> Spending:
+    day = date.fromisoformat(row.day)
+    return Spending(
+        day=day, user=row.user_name, model=row.model, usage=usage_in(row), unpriced_tokens=row.unpriced_tokens
+    )
 
 
 async def all_days(tables: Tables, user: str | None, since: date | None, until: date | None) -> list[Spending]:

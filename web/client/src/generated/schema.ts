@@ -7544,6 +7544,8 @@ export interface components {
             user: string;
             model: string;
             usage: components["schemas"]["Usage"];
+            /** @default 0 */
+            unpriced_tokens: number;
         };
         /** Page[ModelPrice] */
         Page_ModelPrice_: {
@@ -8051,7 +8053,7 @@ export interface components {
             action: string;
             target: string;
             /** @enum {unknown} */
-            outcome: "done" | "refused";
+            outcome: "done" | "refused" | "unknown";
             details: Record<string, unknown>;
             address: string | null;
             via: string | null;
@@ -14060,7 +14062,7 @@ export interface operations {
                 actor?: string | null;
                 /** @description Such as `sign-in`, `users` or `calls`. */
                 area?: string | null;
-                outcome?: ("done" | "refused") | null;
+                outcome?: ("done" | "refused" | "unknown") | null;
                 /** @description Text in the action, target or details. */
                 q?: string | null;
                 since?: string | null;
@@ -14099,7 +14101,7 @@ export interface operations {
                 actor?: string | null;
                 /** @description Such as `sign-in`, `users` or `calls`. */
                 area?: string | null;
-                outcome?: ("done" | "refused") | null;
+                outcome?: ("done" | "refused" | "unknown") | null;
                 /** @description Text in the action, target or details. */
                 q?: string | null;
                 since?: string | null;

@@ -12,7 +12,7 @@ import { Empty, Loaded, Notice } from "../components/status";
 import { download } from "../lib/download";
 import { count, dollars, totalTokens } from "../lib/format";
 import { BarChart } from "./BarChart";
-import { costOf, isPriced, type Row, sum, UsageTable } from "./UsageTable";
+import { costOf, isPriced, type Row, sum, UsageTable, unpricedOf } from "./UsageTable";
 
 const COLOURS = 5;
 const tokens = (row: Row) => totalTokens(row.usage);
@@ -76,8 +76,9 @@ export function Usage() {
           const series = coloured
             .map((its) => Map.groupBy(its, (row) => row.day))
             .map((byDay) => days.map((day) => sum(byDay.get(day) ?? [], amountOf)));
-          const unpriced = [...new Set(rows.filter((row) => !isPriced(row)).map((row) => row.model))];
-          const total = `${format(sum(rows, amountOf))} ${measure === "cost" ? "" : "tokens "}in ${period} days`;
+          const unpriced = [...new Set(rows.filter(unpricedOf).map((row) => row.model))];
+          const bound = measure === "cost" && unpriced.length > 0 ? "At least " : "";
+          const total = `${bound}${format(sum(rows, amountOf))} ${measure === "cost" ? "" : "tokens "}in ${period} days`;
           return (
             <>
               {unpriced.length > 0 && (

@@ -6,6 +6,7 @@ export type Row = Schemas["Spending"];
 export const sum = (rows: Row[], of: (row: Row) => number) => rows.reduce((total, row) => total + of(row), 0);
 export const costOf = (row: Row) => row.usage.cost ?? 0;
 export const isPriced = (row: Row) => row.usage.cost !== null;
+export const unpricedOf = (row: Row) => row.unpriced_tokens;
 
 interface Props {
   /** What the rows are grouped by. */
@@ -26,7 +27,12 @@ export function UsageTable({ heading, groups, mark }: Props) {
     <>
       <td>{sum(rows, (row) => row.usage.input_tokens).toLocaleString("en")}</td>
       <td>{sum(rows, (row) => row.usage.output_tokens).toLocaleString("en")}</td>
-      <td>{rows.some(isPriced) ? money.format(sum(rows, costOf)) : "No price"}</td>
+      <td>
+        {rows.some(isPriced) ? money.format(sum(rows, costOf)) : "No price"}
+        {rows.some(isPriced) && rows.some(unpricedOf) && (
+          <div className="hint">+ {sum(rows, unpricedOf).toLocaleString("en")} unpriced tokens</div>
+        )}
+      </td>
     </>
   );
   return (
