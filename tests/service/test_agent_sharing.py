@@ -208,3 +208,28 @@ async def test_a_files_agent_is_everyones_unless_an_admin_or_the_config_says_oth
     await site.start(shared_agents={"triage": "Ada", "lead": []})
     assert await names(ada) == {"triage": ["ada"]}
     await site.owner.refused(409, "PUT", "/api/agents/triage/sharing", {"shared_with": []})
+
+
+async def test_an_agent_is_saved_only_with_approvers_who_can_approve(site):
+    owner = site.owner
+    await site.user("bob")
+    await site.user("vic", role="viewer")
+    await site.user("dan", disabled=True)
+    for name, why in {
+        "bobb": "there is no user 'bobb'. Did you mean 'bob'?",
+        "zoe": "there is no user 'zoe'. They must first be added",
+        "vic": "vic is a viewer",
+        "dan": "dan is disabled",
+        "role:viewer": "'role:viewer' can't approve. Give users' names, role:admin or role:member.",
+        "group:support": "'group:support' can't approve",
+    }.items():
+        refusal = await owner.refused(422, "POST", "/api/agents", {"name": "a", "approvers": ["bob", name]})
+        assert refusal.startswith(f"approvers: {why}")
+    inner = {"name": "a", "agents": [{"name": "inner", "approvers": ["zoe"]}]}
+    assert "'zoe' (in its agent inner)" in await owner.refused(422, "POST", "/api/agents", inner)
+
+    agent = {"name": "a", "approvers": ["Bob", "role:Admin"]}
+    await owner.ok("POST", "/api/agents", agent)
+    await owner.refused(422, "PUT", "/api/agents/a", agent | {"approvers": ["zoe"]})
+    await owner.ok("PATCH", "/api/users/bob", {"disabled": True})
+    assert (await owner.ok("PUT", "/api/agents/a", agent | {"instructions": "Other"}))["version"] == 2

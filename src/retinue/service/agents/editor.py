@@ -8,6 +8,7 @@ from retinue.core.errors import Conflict, UsageError
 from retinue.core.ids import keyed_id
 from retinue.core.json_text import JsonObject
 from retinue.service.agents import trust
+from retinue.service.agents.named_approvers import check_approvers
 from retinue.service.agents.registry import SavedAgent
 from retinue.service.agents.resources import SharedResources
 from retinue.service.agents.source import UserAgents
@@ -34,6 +35,7 @@ class AgentEditor:
         if "name" not in sealed:
             raise UsageError("name is missing.")
         self._check_triggers(sealed, self._user.name)
+        await check_approvers(self._users, sealed)
         await self._source.validate(sealed)
         request_key = self._key and keyed_id("agent", self._user.name, self._key)
         return await self._shown(await self._registry.add(sealed, self._user, 1, request_key))
@@ -51,6 +53,7 @@ class AgentEditor:
                 f"{latest.info.author} has saved version {latest.info.version} meanwhile. Nothing was saved."
             )
         self._check_triggers(sealed, latest.info.owner)
+        await check_approvers(self._users, sealed, latest.sealed)
         if (owner := await self._users.get(latest.info.owner or "")).role != "admin" and self._user.role == "admin":
             trust.refuse_new_allow_rules(sealed, latest.sealed, owner)
         await self._source.validate(sealed)
