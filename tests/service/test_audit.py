@@ -1,14 +1,21 @@
 """The audit log, and replacing a forgotten password."""
 
+import asyncio
 import csv
 import io
+import signal
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from retinue import Client
+from retinue.core.errors import Conflict, StorageError
 from retinue.core.pagination import every_item
+from retinue.service.auth.audit import COMMAND_LINE
 from retinue.testing import call
+from tests.server.harness import Person
+from tests.server.process import TOKEN, ServerProcess
 
 PRIVATE = "never-in-the-log"
 
@@ -78,6 +85,48 @@ async def test_it_tells_who_did_what_and_holds_no_message_or_secret(site):
     rows = list(csv.DictReader(io.StringIO(text)))
     assert (len(rows), rows[0]["action"], rows[-5]["target"]) == (13, "export_audit", "'=HYPERLINK(1)")
     assert PRIVATE not in text and token["token"] not in text
+
+
+@pytest.mark.slow
+async def test_a_change_that_a_crash_cuts_off_has_an_entry(stopped_site):
+    async with ServerProcess.open() as server:
+        await server.start()
+        server.bank.is_open.clear()
+        async with Person(base_url=server.url, headers={"Authorization": f"Bearer {TOKEN}"}, verify=False) as owner:
+            paying = asyncio.create_task(owner.post("/api/tools/run", json={"tool": "pay"}))
+            await server.bank.was_reached.wait()
+            await server.end(signal.SIGKILL)
+            await asyncio.gather(paying, return_exceptions=True)
+    site = await stopped_site.start()
+    [entry] = await site.owner.items("/api/audit")
+    assert [entry[key] for key in ("actor", "action", "target", "outcome")] == ["owner", "run_tool", "pay", "unknown"]
+
+
+@pytest.mark.backends("sqlite", "postgres")
+async def test_an_entry_is_stored_before_its_change_and_stays_unless_that_was_turned_down(site, monkeypatch):
+    async def outcomes():
+        return [(each["target"], each["outcome"]) for each in await site.owner.items("/api/audit")][::-1]
+
+    await site.user("ada")
+    update, seen = site.services.users.update, []
+
+    async def lose_the_answer(*arguments, **fields):
+        seen.extend(await outcomes())
+        await update(*arguments, **fields)
+        raise StorageError("The commit's answer was lost.")
+
+    await site.owner.refused(409, "POST", "/api/users", {"name": "ada"})
+    monkeypatch.setattr(site.services.users, "update", lose_the_answer)
+    await site.owner.refused(503, "PATCH", "/api/users/ada", {"role": "admin"})
+    [entry] = await site.owner.items("/api/audit", outcome="unknown")
+    assert (seen, entry["details"]) == ([("ada", "unknown")], {"role": "admin"})
+
+    for error in (StorageError("Lost."), Conflict("Taken."), None):
+        with suppress(StorageError, Conflict):
+            async with site.services.audit.recording(COMMAND_LINE, "users", "change_user", type(error).__name__):
+                if error:
+                    raise error
+    assert await outcomes() == [("ada", "unknown"), ("StorageError", "unknown"), ("NoneType", "done")]
 
 
 async def test_a_link_replaces_a_forgotten_password(site):

@@ -4,10 +4,12 @@ An entry has the names of the body's fields. It has a value only if the field is
 """
 
 import re
+from dataclasses import replace
 from typing import Any
 
 from retinue.api.common.request import ApiRequest
 from retinue.core.json_text import JsonObject
+from retinue.service.auth.audit import Change
 
 _DAILY_WORK = re.compile(
     r"/(mcp|v1/.*)"
@@ -23,6 +25,8 @@ _SHOWN = {
     *("agent", "tool", "model", "default_model", "allowed_urls"),
 }
 _AREAS = {"me": "users", "sign-out": "sign-in", "local-models": "settings", "saved-toolkits": "toolkits"}
+_FAULTS = (500, 503)
+"""After these, nobody knows whether the change was made."""
 _MOST_ITEMS = 100
 _MOST_CHARS = 200
 
@@ -32,19 +36,31 @@ def is_audited(method: str, path: str) -> bool:
     return method != "GET" and not _DAILY_WORK.fullmatch(path)
 
 
-async def record(request: ApiRequest, path: str, action: str, status: int) -> None:
-    """Record a request that has succeeded, or that was refused for lack of rights."""
-    if status >= 400 and status != 403:
+async def begin(request: ApiRequest, path: str, action: str) -> None:
+    """Record a request before it changes anything, so that a crash can't leave a change without an entry."""
+    request.audited_change = _change(request, path, action, with_body=True)
+    await request.services.audit.write(request.audited_change, "unknown")
+
+
+async def end(request: ApiRequest, path: str, action: str, status: int) -> None:
+    """Record that a request has succeeded, or was refused for lack of rights. Another refusal leaves no entry."""
+    if status in _FAULTS:
         return
-    body = request.parsed_body if status < 400 and isinstance(request.parsed_body, dict) else {}
+    change = _change(request, path, action, with_body=status < 400)
+    if begun := request.audited_change:
+        change = replace(begun, target=change.target, details=change.details)
+    await request.services.audit.write(change, "done" if status < 400 else "refused" if status == 403 else None)
+
+
+def _change(request: ApiRequest, path: str, action: str, *, with_body: bool) -> Change:
+    body = request.parsed_body if with_body and isinstance(request.parsed_body, dict) else {}
     named = (body.get(key) for key in ("name", "tool", "agent"))
     target = " ".join(map(str, request.path_params.values())) or request.query_params.get("agentId")
     target = target or next((name for name in named if isinstance(name, str)), "")
     details = _details(body) | request.audit_details
     if not details.get("fields"):
         details.pop("fields", None)
-    outcome: Any = "done" if status < 400 else "refused"
-    await request.services.audit.record(request.actor, _area_of(path), action, target, outcome, **details)
+    return Change(request.actor, _area_of(path), action, target, details)
 
 
 def _area_of(path: str) -> str:

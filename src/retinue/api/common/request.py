@@ -15,7 +15,7 @@ from retinue.core.json_text import is_deeper
 from retinue.core.limits import MIB
 from retinue.core.text import load_json
 from retinue.service.agents.editor import AgentEditor
-from retinue.service.auth.audit import Actor
+from retinue.service.auth.audit import Actor, Change
 from retinue.service.auth.tokens import Caller
 from retinue.service.services import Services
 from retinue.service.sessions.access import Origin, UserSessions
@@ -37,6 +37,8 @@ class ApiRequest(Request):
     origin: Origin = "api"
     most_bytes = BODY_BYTES
     takes_cookie = False
+    audited_change: Change | None = None
+    """What the audit log has been told that this request is about to do."""
     _named_by_proxy: str | None = None
 
     @property

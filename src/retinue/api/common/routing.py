@@ -62,6 +62,11 @@ class Declaration:
     describe: dict[str, Any] | None = None
     """Merged into its operation in the OpenAPI description."""
 
+    @cached_property
+    def is_audited(self) -> bool:
+        by_default = auditing.is_audited(self.method, self.path)
+        return bool(self.scopes) and (by_default if self.audited is None else self.audited)
+
 
 class _Verb:
     def __init__(self, method: str, routes: "Routes") -> None:
@@ -133,6 +138,8 @@ class ServedRoute(Route):
 def _rendering(declared: Declaration) -> Callable[..., Awaitable[Response]]:
     @wraps(declared.endpoint)
     async def endpoint(**arguments: Any) -> Response:
+        if declared.is_audited:  # here, since the body has been checked by now
+            await auditing.begin(arguments["request"], declared.path, declared.endpoint.__name__)
         value = await declared.endpoint(**arguments)
         if value is None:
             return Response(status_code=declared.status, headers=PRIVATE_HEADERS)
@@ -148,9 +155,6 @@ class _Route(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         declared, answer = self.declared, super().get_route_handler()
         takes_json = self.body_field is not None and not isinstance(self.body_field.field_info, params.Form)
-        is_audited = (
-            auditing.is_audited(declared.method, declared.path) if declared.audited is None else declared.audited
-        )
 
         async def handle(plain: Request) -> Response:
             request = ApiRequest(plain.scope, plain.receive)
@@ -162,8 +166,8 @@ class _Route(APIRoute):
                 response = await answer(request)
             except Exception as error:
                 response = declared.family.render(request.problem_of(error))
-            if is_audited and hasattr(request, "caller"):
-                await auditing.record(request, declared.path, declared.endpoint.__name__, response.status_code)
+            if declared.is_audited and hasattr(request, "caller"):
+                await auditing.end(request, declared.path, declared.endpoint.__name__, response.status_code)
             logger.debug("%s %a %s", declared.method, request.scope["path"], response.status_code)
             return response
 

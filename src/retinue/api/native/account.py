@@ -124,9 +124,13 @@ async def read_sign_in_link(request: ApiRequest, code: str) -> LinkHolder:
 async def sign_in_with_link(request: ApiRequest, body: LinkCode) -> User | Response:
     """Sign in with a link's code, which uses it up and sets the cookie. It can replace a forgotten password."""
     request.refuse_other_origins()
-    user = await request.services.tokens.redeem(body.code, body.password)
-    if body.password is not None:
-        await request.services.audit.record(Actor(user.name, request.address), "users", "reset_password", user.name)
+    tokens, audit = request.services.tokens, request.services.audit
+    if body.password is None:
+        user = await tokens.redeem(body.code, None)
+    else:
+        name = (await tokens.caller(body.code, "link")).user.name
+        async with audit.recording(Actor(name, request.address), "users", "reset_password", name):
+            user = await tokens.redeem(body.code, body.password)
     return await start_browser_session(request, json_response(user), user, "link")
 
 

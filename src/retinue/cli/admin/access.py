@@ -48,7 +48,7 @@ def audit(
         rows = [("TIME", "WHO", "ACTION", "TARGET", "DETAILS")]
         for each in entries:
             time, action = f"{each.time.astimezone():%Y-%m-%d %H:%M:%S}", each.action
-            action += " (refused)" * (each.outcome == "refused")
+            action += {"done": "", "refused": " (refused)", "unknown": " (outcome unknown)"}[each.outcome]
             details = one_line(to_stored(each.details), 200) if each.details else ""
             rows.append((time, one_line(each.actor, 60), action, one_line(each.target, 60), details))
         terminal.print_table(rows)
@@ -78,8 +78,11 @@ def share(
     async def job(services: "Services") -> None:
         access, owner = services.agent_access, await services.owner()
         if people or everyone or private:
-            chosen = (await access.share(Caller.of(owner), name, ["*"] if everyone else people or [])).shared_with
-            await services.audit.record(COMMAND_LINE, "agents", "share_agent", name, shared_with=chosen)
+            chosen = ["*"] if everyone else people or []
+            async with services.audit.recording(
+                COMMAND_LINE, "agents", "share_agent", name, shared_with=chosen
+            ) as change:
+                change.details["shared_with"] = (await access.share(Caller.of(owner), name, chosen)).shared_with
         sharing = await access.explain(owner, name)
         if as_json:
             terminal.print_json(sharing.to_dict())

@@ -105,11 +105,12 @@ async def create_token(
         field, why = field_problems(error.errors())[0]
         raise UsageError(f"{_OPTIONS.get(field.partition('.')[0], field)}: {why}.") from None
     db = open_db(services)
-    made, token = await (
-        db.write(tokens.issue_for_webhook, wanted.name) if for_webhook else db.write(tokens.register, wanted)
-    )
     action = "create_webhook_token" if for_webhook else "create_agent_token"
-    await services.audit.record(COMMAND_LINE, "tokens", action, made.name, id=made.id)
+    async with services.audit.recording(COMMAND_LINE, "tokens", action, wanted.name) as change:
+        made, token = await (
+            db.write(tokens.issue_for_webhook, wanted.name) if for_webhook else db.write(tokens.register, wanted)
+        )
+        change.details["id"] = made.id
     if as_json:
         return terminal.print_json({"id": made.id, "name": made.name, "token": token})
     url = await services.address()
@@ -139,6 +140,6 @@ async def revoke_token(services: Services, terminal: Terminal, token_id: str) ->
         else:
             raise NotFound(f"There is no token with the id {token_id!r:.60}. `retinue alerts tokens` lists them.")
 
-    await open_db(services).write(revoke, token_id.strip())
-    await services.audit.record(COMMAND_LINE, "tokens", "revoke_token", token_id.strip())
+    async with services.audit.recording(COMMAND_LINE, "tokens", "revoke_token", token_id.strip()):
+        await open_db(services).write(revoke, token_id.strip())
     terminal.note(f"Revoked {token_id.strip()}.")

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import nullcontext
 from datetime import datetime
 from typing import TYPE_CHECKING, TypeAlias, TypeVar, cast
 
@@ -174,11 +175,9 @@ class Commands:
 
             async with open_services(self._terminal.config) as services:
                 automations, owner = Automations(services), Caller.of(await services.owner())
-                status = await job(automations.triggers(owner), automations.channels(owner))
-                if action:
-                    area = "channels" if "channel" in action else "triggers"
-                    await services.audit.record(COMMAND_LINE, area, action, target)
-                return status or exit_codes.DONE
+                area = "channels" if "channel" in action else "triggers"
+                async with services.audit.recording(COMMAND_LINE, area, action, target) if action else nullcontext():
+                    return await job(automations.triggers(owner), automations.channels(owner)) or exit_codes.DONE
 
         return with_app(self._terminal, self._url, remotely) if self._url else asyncio.run(locally())
 

@@ -10,7 +10,10 @@ from retinue.cli.admin.services import with_services
 from retinue.cli.command_group import AsJson, CommandGroup
 
 if TYPE_CHECKING:
+    from contextlib import AbstractAsyncContextManager
+
     from retinue.cli.terminal.output import Terminal
+    from retinue.service.auth.audit import Change
     from retinue.service.services import Services
 
 users = CommandGroup("List, add and change the server's users.", with_services=with_services)
@@ -61,8 +64,9 @@ def add(
     fields = _user_fields(terminal, role, tools, cap, groups, password)
 
     async def job(services: "Services") -> None:
-        user = await services.users.add(name, is_service=service, **fields)
-        await _record(services, "users", "create_user", user.name, fields)
+        async with _recording(services, "users", "create_user", name, fields) as entry:
+            user = await services.users.add(name, is_service=service, **fields)
+            entry.target = user.name
         terminal.note(f"Added {user.name}, as {user.role}.")
         if not (user.has_password or service):
             await link(services, terminal, user.name)
@@ -93,19 +97,22 @@ def change(
         context.fail("Give at least one option to change.")
 
     async def job(services: "Services") -> None:
-        user = await services.users.update(name, **fields)
-        await _record(services, "users", "change_user", user.name, fields)
+        async with _recording(services, "users", "change_user", name, fields) as entry:
+            user = await services.users.update(name, **fields)
+            entry.target = user.name
         terminal.note(f"Changed {user.name}.")
 
     with_services(terminal, job)
 
 
-async def _record(services: "Services", area: str, action: str, target: str, fields: dict[str, Any]) -> None:
+def _recording(
+    services: "Services", area: str, action: str, target: str, fields: dict[str, Any]
+) -> "AbstractAsyncContextManager[Change]":
     from retinue.service.auth.audit import COMMAND_LINE
 
     details = {name: value for name, value in fields.items() if name != "password"}
     details |= {"fields": ["password"]} if "password" in fields else {}
-    await services.audit.record(COMMAND_LINE, area, action, target, **details)
+    return services.audit.recording(COMMAND_LINE, area, action, target, **details)
 
 
 def _user_fields(
@@ -138,8 +145,9 @@ def _read_password(terminal: "Terminal") -> str:
 @users.add()
 async def link(services: "Services", terminal: "Terminal", name: Name) -> None:
     """Print a link that signs a user in once, within a day. With it they can replace a forgotten password."""
-    url = await services.sign_in_link(user := await services.users.get(name))
-    await _record(services, "users", "create_link", user.name, {})
+    user = await services.users.get(name)
+    async with _recording(services, "users", "create_link", user.name, {}):
+        url = await services.sign_in_link(user)
     terminal.note("This link signs them in once, within a day:")
     terminal.print(url)
 
@@ -176,10 +184,9 @@ async def create(
 ) -> None:
     """Print a new token. Without --scope, it can do all that its user can."""
     scopes: Any = " ".join(scope).lower().replace(",", " ").split() if scope else None
-    made = await services.tokens.issue(await services.users.get(user), name, scopes, days)
-    await _record(
-        services, "tokens", "create_token", made.name, {"id": made.id, "user": made.user, "scopes": made.scopes}
-    )
+    async with _recording(services, "tokens", "create_token", name, {"user": user}) as entry:
+        made = await services.tokens.issue(await services.users.get(user), name, scopes, days)
+        entry.details = {"id": made.id, "user": made.user, "scopes": made.scopes}
     if as_json:
         return terminal.print_json(made.to_dict())
     terminal.note(f"A token for {made.user}, with the id {made.id}. It is shown only now.")
@@ -193,6 +200,6 @@ async def revoke(
     token_id: Annotated[str, Argument(metavar="ID", help="As `tokens` lists it.")],
 ) -> None:
     """Revoke a token."""
-    await services.tokens.revoke(token_id.strip())
-    await _record(services, "tokens", "revoke_token", token_id.strip(), {})
+    async with _recording(services, "tokens", "revoke_token", token_id.strip(), {}):
+        await services.tokens.revoke(token_id.strip())
     terminal.note(f"Revoked {token_id}.")

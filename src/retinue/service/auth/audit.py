@@ -5,14 +5,15 @@ import logging
 import math
 import time
 from collections.abc import AsyncIterator
-from contextlib import suppress
-from dataclasses import dataclass
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 from retinue.core.api_types import AuditEntry, AuditOutcome
 from retinue.core.csv_text import csv_text
-from retinue.core.errors import RetinueError, TooMany
-from retinue.core.json_text import to_stored
+from retinue.core.errors import Closed, RetinueError, StorageError, TooMany
+from retinue.core.ids import new_id
+from retinue.core.json_text import JsonObject, to_stored
 from retinue.core.limits import PAGE_ITEMS
 from retinue.core.pagination import bad_cursor, cut
 from retinue.core.sdk_types import Page
@@ -25,7 +26,7 @@ from retinue.store.server import audit as sql
 from retinue.store.server.audit import Filter
 from retinue.store.store import Store
 
-__all__ = ["COMMAND_LINE", "SERVER", "Actor", "AuditLog", "Filter"]
+__all__ = ["COMMAND_LINE", "SERVER", "Actor", "AuditLog", "Change", "Filter"]
 
 logger = logging.getLogger("retinue")
 _COLUMNS = ("time", "actor", "area", "action", "target", "outcome", "address", "via", "details")
@@ -48,8 +49,31 @@ COMMAND_LINE = Actor("(command line)")
 SERVER = Actor("(server)")
 
 
+@dataclass(slots=True)
+class Change:
+    """What an entry tells of. Its target and details can be completed until it has ended."""
+
+    actor: Actor
+    area: str
+    action: str
+    target: str
+    details: JsonObject
+    is_made: bool = True
+    """Unset it in `AuditLog.recording` if nothing was changed after all."""
+    is_pending: bool = False
+    """Its entry has been written, with the outcome `unknown`."""
+    id: str = field(default_factory=lambda: new_id("aud"))
+
+    def row(self, outcome: AuditOutcome) -> JsonObject:
+        about = self.area, self.action, self.target, self.details, outcome
+        return audit_rows.entry(self.actor.name, *about, self.actor.address, self.actor.via) | {"id": self.id}
+
+
 class AuditLog:
-    """Adds entries and reads them. A decision about a call is added by the store, in the decision's own commit."""
+    """Adds entries and reads them. A decision about a call is added by the store, in the decision's own commit.
+
+    Any other change may take several commits, or none. So its entry is stored first, with the outcome `unknown`.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -58,16 +82,44 @@ class AuditLog:
     async def record(
         self, actor: Actor, area: str, action: str, target: str = "", outcome: AuditOutcome = "done", /, **details: Any
     ) -> None:
-        """Add an entry. What it tells of has happened, so one that can't be stored goes to the server's log."""
-        row = audit_rows.entry(actor.name, area, action, target, details, outcome, actor.address, actor.via)
+        """Add an entry for a refusal, or for a sign-in whose cookie is sent only after this returns."""
+        await self.write(Change(actor, area, action, target, details), outcome)
+
+    @asynccontextmanager
+    async def recording(
+        self, actor: Actor, area: str, action: str, target: str = "", /, **details: Any
+    ) -> AsyncIterator[Change]:
+        """Keep an entry for the change that the block makes. One that it turns down with an error leaves none."""
+        change = Change(actor, area, action, target, details)
+        await self.write(change, "unknown")
         try:
-            if outcome == "refused":
-                self._refusals.count(f"{actor.name} {actor.address}")
-            await self._store.change(sql.add(row), topic=None)
-        except TooMany:
-            pass
+            yield change
         except RetinueError as error:
-            logger.error("This is missing from the audit log: %s. %s", to_stored(row), error)
+            if not isinstance(error, StorageError | Closed):  # after those, it may have been committed
+                await self.write(change, None)
+            raise
+        await self.write(change, "done" if change.is_made else None)
+
+    async def write(self, change: Change, outcome: AuditOutcome | None) -> None:
+        """Store a change's entry, in place of the one whose outcome is unknown. With None, only remove that one.
+
+        If the database fails, the entry goes to the server's log. A full disk must not keep a token from being revoked.
+        """
+        rows = [change.row(outcome)] if outcome else []
+        if outcome == "refused":
+            try:
+                self._refusals.count(f"{change.actor.name} {change.actor.address}")
+            except TooMany:
+                rows = []
+        withdrawn = [sql.withdraw(change.id)] if change.is_pending else []
+        if not (rows or withdrawn):
+            return
+        change.is_pending = outcome == "unknown"
+        try:
+            await self._store.change(*withdrawn, *map(sql.add, rows), topic=None)
+        except RetinueError as error:
+            for row in rows:
+                logger.error("This is missing from the audit log: %s. %s", to_stored(row), error)
 
     async def page(self, only: Filter, limit: int, cursor: str | None = None) -> Page[AuditEntry]:
         """List entries, newest first."""

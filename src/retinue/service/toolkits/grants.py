@@ -1,7 +1,7 @@
 """Takes a deleted toolkit away from users and groups, or they would get the next one of its name."""
 
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 
 from retinue.core.errors import Conflict
 from retinue.service.agents.access import GROUP
@@ -29,8 +29,8 @@ class ToolkitGrants:
     async def _from_user(self, toolkit: str, name: str, tools: list[str], actor: Actor) -> None:
         while (kept := _without(toolkit, tools)) != tools:
             with suppress(Conflict):  # an admin has just changed them
-                await self._users.update(name, {"tools": tools}, tools=kept)
-                await self._audit.record(actor, "users", "revoke_toolkit", name, toolkit=toolkit)
+                async with self._audit.recording(actor, "users", "revoke_toolkit", name, toolkit=toolkit):
+                    await self._users.update(name, {"tools": tools}, tools=kept)
             self._tables.invalidate()
             tools = (await self._users.get(name)).tools
 
@@ -41,9 +41,11 @@ class ToolkitGrants:
             if not (groups := [rule["group"] for rule, now in zip(rules, kept, strict=True) if rule != now]):
                 return
             with suppress(Conflict):  # an admin has just changed them
-                await self._company.change({"groups": kept}, {"groups": rules})
-                for group in groups:
-                    await self._audit.record(actor, "users", "revoke_toolkit", GROUP + group, toolkit=toolkit)
+                async with AsyncExitStack() as entries:
+                    for group in groups:
+                        entry = self._audit.recording(actor, "users", "revoke_toolkit", GROUP + group, toolkit=toolkit)
+                        await entries.enter_async_context(entry)
+                    await self._company.change({"groups": kept}, {"groups": rules})
 
 
 def _without(toolkit: str, tools: Sequence[str]) -> list[str]:

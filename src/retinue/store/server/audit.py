@@ -1,4 +1,4 @@
-"""Statements on the audit log. None changes an entry."""
+"""Statements on the audit log. None changes an entry whose outcome is known."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -26,6 +26,11 @@ class Filter:
 
 def add(row: JsonObject) -> ClauseElement:
     return insert(audit).values(row)
+
+
+def withdraw(entry_id: str) -> ClauseElement:
+    """Delete an entry that was written ahead of its change."""
+    return delete(audit).where(audit.c.id == entry_id, audit.c.outcome == "unknown")
 
 
 def newest(only: Filter, before: tuple[float, str] | None, limit: int) -> Select[*tuple[Any, ...]]:

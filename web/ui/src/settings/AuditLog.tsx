@@ -76,7 +76,7 @@ export function AuditLog() {
         </Select>
         <Select label="Outcome" value={outcome} onChange={setOutcome}>
           <option value="">Any</option>
-          {options(["done", "refused"], humanize)}
+          {options(["done", "refused", "unknown"], humanize)}
         </Select>
         <TextField label="From" type="date" max="9998-12-31" value={from} onChange={setFrom} />
         <TextField label="To" type="date" max="9998-12-31" value={to} onChange={setTo} />
@@ -118,6 +118,7 @@ function Entry({ entry }: { entry: Schemas["AuditEntry"] }) {
       }
     >
       {outcome === "refused" && <Badge tone="bad">Refused</Badge>}
+      {outcome === "unknown" && <Badge tone="warning">Outcome unknown</Badge>}
     </Item>
   );
 }

@@ -1,7 +1,7 @@
 """The users behind company accounts: made at the first sign-in, kept in step, and locked out."""
 
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any
 
 from retinue.config.sections.sign_in import SignInSettings
@@ -54,9 +54,9 @@ class CompanyAccounts:
         rights_of(person, settings)
         if user.name == OWNER or user.is_service or user.company:
             raise Refused("taken", f"The user {user.name} can't be connected to a company account.")
-        if await self._tables.change(sql.connect(user.name, person.issuer, person.subject, time.time())) == [0]:
-            raise Refused("taken", "That company account already has a user.")
-        await self._audit.record(SERVER, "users", "connect_account", user.name, **_identity(person))
+        async with self._audit.recording(SERVER, "users", "connect_account", user.name, **_identity(person)):
+            if await self._tables.change(sql.connect(user.name, person.issuer, person.subject, time.time())) == [0]:
+                raise Refused("taken", "That company account already has a user.")
 
     async def apply(self, user: User, settings: SignInSettings) -> None:
         """Hold a user to the settings, by what was last heard of them. It never lengthens their access."""
@@ -80,8 +80,10 @@ class CompanyAccounts:
             return
         heard = {"group_names": to_stored(person.groups)} if person else {}
         seen = user.company.confirmed_until.timestamp()
-        if (await self._tables.change(*sql.lock_out(user.name, seen, {"lockout": why, **heard})))[-1]:
-            await self._audit.record(SERVER, "users", "lock_out", user.name, why=why)
+        async with self._audit.recording(SERVER, "users", "lock_out", user.name, why=why) as change:
+            change.is_made = (await self._tables.change(*sql.lock_out(user.name, seen, {"lockout": why, **heard})))[
+                -1
+            ] > 0
 
     async def _add(self, person: Person, role: Role, settings: SignInSettings) -> User:
         is_plain = person.subject.isascii()  # some other letters have an ASCII one as their lower case
@@ -94,8 +96,12 @@ class CompanyAccounts:
         row = {"role": role, "tools": "[]", "disabled": False, "created_at": now, "monthly_cap": settings.monthly_cap}
         row |= {"issuer": person.issuer, "subject": person.subject, "confirmed_until": now + 60, "follows_groups": True}
         for name in names_for(person):
-            if await self._tables.change(sql.add_user(self._tables.store, row | {"name": name})) == [1]:
-                await self._audit.record(SERVER, "users", "create_user", name, role=role, **_identity(person))
+            async with self._audit.recording(
+                SERVER, "users", "create_user", name, role=role, **_identity(person)
+            ) as change:
+                change.is_made = await self._tables.change(sql.add_user(self._tables.store, row | {"name": name})) == [
+                    1
+                ]
             if found := await self.find(person):  # another request of theirs may have come first
                 return found
         raise Conflict("Every name for this user is taken.")
@@ -105,9 +111,11 @@ class CompanyAccounts:
     ) -> User:
         columns = {"group_names": to_stored(person.groups), "group_tools": to_stored(tools), "confirmed_until": until}
         columns["email"] = person.email and label(person.email)
-        await self._tables.change(sql.confirm(user.name, person.subject, role, columns, unlocks=unlocks))
-        if changes := _changes(user, person, role, tools):
-            await self._audit.record(SERVER, "users", "follow_groups", user.name, **changes)
+        changes = _changes(user, person, role, tools)
+        async with (
+            self._audit.recording(SERVER, "users", "follow_groups", user.name, **changes) if changes else nullcontext()
+        ):
+            await self._tables.change(sql.confirm(user.name, person.subject, role, columns, unlocks=unlocks))
         return await self._users.get(user.name)
 
 
