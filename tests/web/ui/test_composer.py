@@ -161,7 +161,7 @@ async def test_dictation_and_reading_aloud_go_through_the_operators_services(sto
         site = await stopped_site.start()
         ui = await browser.sign_in(site)
         await ui.click("Dictate")
-        await ui.sees("The operator can set audio.transcription")
+        await ui.sees("This server has no service for dictation.")
 
         browser.expects("net::ERR_|503")
         await site.start(audio={"transcription": {"base_url": ears.url}, "tts": {"base_url": mouth.url}})

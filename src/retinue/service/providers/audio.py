@@ -80,6 +80,7 @@ async def _post(
         raise Conflict(f"This server has no such service. Its operator can set {key}.base_url in config.yaml.")
     base = re.sub(r"(/v1(/audio/\w+)?)?/*$", "/v1", service.base_url.strip(), count=1)
     endpoint = read_endpoint(key, ProviderSettings(api_base=base, api_key=service.api_key))
+    name = "The speech service" if route == "speech" else "The transcription service"
     login = {"authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}
     headers = login | endpoint.headers | {"content-type": media_type}
     try:
@@ -87,8 +88,8 @@ async def _post(
             with await http.request("POST", endpoint.url(f"/audio/{route}"), headers=headers, body=body) as response:
                 answer = await response.read(_ANSWER_BYTES)
     except TimeoutError:
-        raise NetError(f"The service of {key} gave no answer within {_SECONDS} seconds.") from None
+        raise NetError(f"{name} gave no answer within {_SECONDS} seconds.") from None
     if response.status != 200:
-        refusal = f"The service of {key} answered {response.status}: {answer[:2000].decode(errors='replace')}"
+        refusal = f"{name} answered {response.status}: {answer[:2000].decode(errors='replace')}"
         raise UsageError(refusal) if response.status in _FAULTS_OF_THE_INPUT else NetError(refusal)
     return response.headers.get("Content-Type", "").partition(";")[0].strip(), answer

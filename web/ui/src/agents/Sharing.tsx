@@ -8,6 +8,7 @@ import { Dialog } from "../components/Dialog";
 import { Checkbox, Form, Radios, toggled } from "../components/forms";
 import { SearchBox } from "../components/SearchBox";
 import { Badge, Loaded, Notice } from "../components/status";
+import { useDraft } from "../components/useDraft";
 import { useEdit } from "../components/useEdit";
 
 type Sharing = Schemas["AgentSharing"];
@@ -50,19 +51,20 @@ export function AgentSharing({ agent }: { agent: Schemas["AgentInfo"] }) {
         {source === "config" && " The operator's config says so."}
         {narrower.length > 0 && ` It needs ${list.format(narrower)}, which some of them can't use. Share that too.`}
       </Notice>
-      {isOpen && (
-        <Dialog title={`Share ${name}`} onClose={() => setOpen(false)}>
-          <SharingForm name={name} sharing={data} onClose={() => setOpen(false)} />
-        </Dialog>
-      )}
+      {isOpen && <SharingDialog name={name} sharing={data} onClose={() => setOpen(false)} />}
     </>
   );
 }
 
-function SharingForm({ name, sharing, onClose }: { name: string; sharing: Sharing; onClose(): void }) {
-  const [opened] = useState(sharing);
-  const [chosen, setChosen] = useState(opened.shared_with.filter((entry) => entry !== EVERYONE));
-  const [reach, setReach] = useState(opened.shared_with.includes(EVERYONE) ? "all" : chosen.length ? "some" : "none");
+function SharingDialog({ name, sharing, onClose }: { name: string; sharing: Sharing; onClose(): void }) {
+  const listed = sharing.shared_with.filter((entry) => entry !== EVERYONE);
+  const initial = {
+    opened: sharing,
+    chosen: listed,
+    reach: sharing.shared_with.includes(EVERYONE) ? "all" : listed.length ? "some" : "none",
+  };
+  const { values, field, close, notice } = useDraft(`sharing of ${name}`, initial, onClose);
+  const { opened, chosen, reach } = values;
   const edit = useEdit();
   async function save() {
     const shared_with = reach === "all" ? [EVERYONE] : reach === "some" ? chosen.toSorted() : [];
@@ -79,27 +81,29 @@ function SharingForm({ name, sharing, onClose }: { name: string; sharing: Sharin
   }
   const { powers } = opened;
   return (
-    <Form submit="Save" action={save} onDone={onClose} onCancel={onClose}>
-      <Radios
-        label="Who can use it"
-        hint="They can also read its prompt. Whoever loses it has their tasks with it stopped."
-        value={reach}
-        onChange={setReach}
-        choices={[
-          { value: "none", label: opened.owner ? `Only ${opened.owner} and the admins` : "Only the admins" },
-          { value: "some", label: "Chosen people and groups" },
-          { value: "all", label: "Everyone who can sign in" },
-        ]}
-      />
-      {reach === "some" && <PeoplePicker owner={opened.owner} value={chosen} onChange={setChosen} />}
-      {reach !== "none" && powers.length > 0 && (
-        <Notice tone="warning">
-          They can use {list.format(powers)} through it, with any stored credentials. Unless the agent names approvers,
-          they approve their own calls.
-        </Notice>
-      )}
-      {edit.notice}
-    </Form>
+    <Dialog title={`Share ${name}`} onClose={close}>
+      <Form submit="Save" action={save} onDone={close} onCancel={close}>
+        {notice}
+        <Radios
+          label="Who can use it"
+          hint="They can also read its prompt. Whoever loses it has their tasks with it stopped."
+          {...field("reach")}
+          choices={[
+            { value: "none", label: opened.owner ? `Only ${opened.owner} and the admins` : "Only the admins" },
+            { value: "some", label: "Chosen people and groups" },
+            { value: "all", label: "Everyone who can sign in" },
+          ]}
+        />
+        {reach === "some" && <PeoplePicker owner={opened.owner} {...field("chosen")} />}
+        {reach !== "none" && powers.length > 0 && (
+          <Notice tone="warning">
+            They can use {list.format(powers)} through it, with any stored credentials. Unless the agent names
+            approvers, they approve their own calls.
+          </Notice>
+        )}
+        {edit.notice}
+      </Form>
+    </Dialog>
   );
 }
 

@@ -11,6 +11,7 @@ import { Item, Page, Section } from "../components/Page";
 import { SearchBox } from "../components/SearchBox";
 import { Badge, Empty, Loaded, Notice } from "../components/status";
 import { Arguments } from "../components/text";
+import { useDraft } from "../components/useDraft";
 import { dateTime, fromNow, humanize, joined, plural } from "../lib/format";
 import { AttachDialog, SilenceDialog } from "./AlertActions";
 import { AlertItem, AlertLinks, isWebLink, lasted } from "./AlertRows";
@@ -126,8 +127,9 @@ export function NamedAlerts() {
 }
 
 function TestAlert({ onClose }: { onClose(): void }) {
-  const [summary, setSummary] = useState("");
-  const [lines, setLines] = useState(["alertname=TestAlert", "severity=warning"]);
+  const initial = { summary: "", lines: ["alertname=TestAlert", "severity=warning"] };
+  const { values, field, close, notice } = useDraft("test alert", initial, onClose);
+  const { summary, lines } = values;
   function labelOf(line: string): [string, string] {
     const [, name, value = ""] = /^([^=:]+?)\s*[=:]\s*"?(.*?)"?$/.exec(line) ?? [];
     if (!name) throw new Error(`Write each label as name=value. This one isn't: ${line}`);
@@ -136,15 +138,15 @@ function TestAlert({ onClose }: { onClose(): void }) {
   const send = async () =>
     api.sendTestAlert({ body: { summary: summary || null, labels: Object.fromEntries(lines.map(labelOf)) } });
   return (
-    <Dialog title="Send a test alert" onClose={onClose}>
-      <Form submit="Send" action={send} onDone={onClose} onCancel={onClose}>
-        <TextField label="Summary" value={summary} onChange={setSummary} />
+    <Dialog title="Send a test alert" onClose={close}>
+      <Form submit="Send" action={send} onDone={close} onCancel={close}>
+        {notice}
+        <TextField label="Summary" {...field("summary")} />
         <LinesField
           label="Labels"
           hint="name=value, one on each line. An agent really takes it."
           rows={4}
-          value={lines}
-          onChange={setLines}
+          {...field("lines")}
         />
       </Form>
     </Dialog>

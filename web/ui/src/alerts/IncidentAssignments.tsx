@@ -10,6 +10,7 @@ import { Dialog } from "../components/Dialog";
 import { Form, namedOptions, Select, TextArea, TextField } from "../components/forms";
 import { Item, Section } from "../components/Page";
 import { Arguments } from "../components/text";
+import { useDraft } from "../components/useDraft";
 import { humanize, joined } from "../lib/format";
 import { useDispatchAgents } from "./live-updates";
 import { humanizedOptions, StatusBadge } from "./shared";
@@ -106,18 +107,13 @@ export function Tasks({ detail: { incident, tasks } }: { detail: Schemas["Incide
 }
 
 function TaskDialog({ number, onClose }: { number: number; onClose(): void }) {
-  const [body, setBody] = useState<Schemas["NewIncidentTask"]>({
-    goal: "",
-    kind: "investigate",
-    assignee_role: "responder",
-  });
-  const field = (key: "goal" | "kind" | "assignee_role") => ({
-    value: body[key] ?? "",
-    onChange: (value: string) => setBody({ ...body, [key]: value }),
-  });
+  const initial = { goal: "", kind: "investigate", assignee_role: "responder" };
+  const { values, field, close, notice } = useDraft(`task of incident ${number}`, initial, onClose);
+  const body = values as Schemas["NewIncidentTask"];
   return (
-    <Dialog title="Add a task" onClose={onClose}>
-      <Form submit="Add" action={() => api.createIncidentTask({ number, body })} onDone={onClose} onCancel={onClose}>
+    <Dialog title="Add a task" onClose={close}>
+      <Form submit="Add" action={() => api.createIncidentTask({ number, body })} onDone={close} onCancel={close}>
+        {notice}
         <TextArea label="Goal" required {...field("goal")} />
         <div className="columns pair">
           <Select label="Kind" {...field("kind")}>

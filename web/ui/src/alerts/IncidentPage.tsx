@@ -11,6 +11,7 @@ import { Menu } from "../components/Menu";
 import { Page, Section, Tabs } from "../components/Page";
 import { Badge, Loaded, Notice } from "../components/status";
 import { showToast } from "../components/toasts";
+import { useDraft } from "../components/useDraft";
 import { fromNow, joined } from "../lib/format";
 import { Markdown } from "../markdown/Markdown";
 import { AlertLinks, LinkedAlerts } from "./AlertRows";
@@ -128,14 +129,9 @@ export function IncidentPage({ number, tab }: { number: number; tab: string | un
 
 function IncidentStatus({ detail: { incident, next_statuses } }: { detail: Detail }) {
   const [status, setStatus] = useState<Status>();
-  const [reason, setReason] = useState("");
   const { number, priority, service, opened_at, resolve_by, resolved_at } = incident;
   const labelOf = (move: Status) => (move === "active" && resolved_at ? "Reopen" : MOVES[move]);
   const moves = useMe().can("run") ? next_statuses.filter((each): each is Status => each in MOVES) : [];
-  function close() {
-    setStatus(undefined);
-    setReason("");
-  }
   return (
     <>
       <div className="row">
@@ -156,17 +152,31 @@ function IncidentStatus({ detail: { incident, next_statuses } }: { detail: Detai
         ))}
       </div>
       {status && (
-        <Dialog title={labelOf(status)} onClose={close}>
-          <Form
-            submit={labelOf(status)}
-            action={() => api.moveIncident({ number, body: { status, reason } })}
-            onDone={close}
-          >
-            <TextField label="Reason" hint={`Optional. ${HINTS[status] ?? ""}`} value={reason} onChange={setReason} />
-          </Form>
-        </Dialog>
+        <MoveDialog number={number} status={status} verb={labelOf(status)} onClose={() => setStatus(undefined)} />
       )}
     </>
+  );
+}
+
+function MoveDialog({
+  number,
+  status,
+  verb,
+  onClose,
+}: {
+  number: number;
+  status: Status;
+  verb: string;
+  onClose(): void;
+}) {
+  const { values, field, close, notice } = useDraft(`incident ${number} to ${status}`, { reason: "" }, onClose);
+  return (
+    <Dialog title={verb} onClose={close}>
+      <Form submit={verb} action={() => api.moveIncident({ number, body: { status, ...values } })} onDone={close}>
+        {notice}
+        <TextField label="Reason" hint={`Optional. ${HINTS[status] ?? ""}`} {...field("reason")} />
+      </Form>
+    </Dialog>
   );
 }
 

@@ -11,6 +11,7 @@ import { Form, namedOptions, Select, TextField } from "../components/forms";
 import { Item, Page, Section } from "../components/Page";
 import { SearchBox } from "../components/SearchBox";
 import { Empty, Loaded } from "../components/status";
+import { useDraft } from "../components/useDraft";
 import { fromNow, humanize, joined, plural } from "../lib/format";
 import { Markdown } from "../markdown/Markdown";
 import { AttachDialog, SilenceDialog } from "./AlertActions";
@@ -192,7 +193,8 @@ function Actions({ investigation: it, alert }: { investigation: Investigation; a
 }
 
 function ActionDialog({ id, action, onClose }: { id: string; action: Exclude<Action, "attach">; onClose(): void }) {
-  const [text, setText] = useState("");
+  const { values, field, close, notice } = useDraft(`${action} ${id}`, { text: "" }, onClose);
+  const { text } = values;
   const [, navigate] = useLocation();
   const agents = (useDispatchAgents().data ?? []).filter((agent) => agent.enabled);
   async function act() {
@@ -206,10 +208,11 @@ function ActionDialog({ id, action, onClose }: { id: string; action: Exclude<Act
     });
   }
   return (
-    <Dialog title={labelOf(action)} onClose={onClose}>
-      <Form submit={labelOf(action)} isDangerous={action === "cancel"} action={act} onDone={onClose}>
+    <Dialog title={labelOf(action)} onClose={close}>
+      <Form submit={labelOf(action)} isDangerous={action === "cancel"} action={act} onDone={close}>
+        {notice}
         {action === "assign" ? (
-          <Select label="Agent" required value={text} onChange={setText}>
+          <Select label="Agent" required {...field("text")}>
             <option value="">Choose one</option>
             {namedOptions(agents.map(({ id, name, online }) => ({ id, name: online ? name : `${name} (offline)` })))}
           </Select>
@@ -217,8 +220,7 @@ function ActionDialog({ id, action, onClose }: { id: string; action: Exclude<Act
           <TextField
             label={action === "promote" ? "Title" : "Reason"}
             hint={action === "cancel" ? "Its alerts stay firing." : "Optional."}
-            value={text}
-            onChange={setText}
+            {...field("text")}
           />
         )}
       </Form>

@@ -5,6 +5,7 @@ import { Section } from "../components/Page";
 import { Empty, Loaded } from "../components/status";
 import { Verbatim } from "../components/text";
 import { NewToken, TokenList } from "../components/tokens";
+import { useDraft } from "../components/useDraft";
 import { dateTime } from "../lib/format";
 import { useLive } from "./live-updates";
 
@@ -26,20 +27,25 @@ export function WebhookTokens() {
           />
         )}
       </Loaded>
-      {isMaking && (
-        <NewToken
-          title="New webhook token"
-          make={(name) => api.createWebhookToken({ body: { name } })}
-          advice={({ url }) => (
-            <>
-              <p>In Grafana, give a webhook contact point this address, with the token as bearer. For Alertmanager:</p>
-              <Verbatim label="Alertmanager's config" text={receiver(url)} />
-            </>
-          )}
-          onClose={() => setMaking(false)}
-        />
-      )}
+      {isMaking && <NewWebhookToken onClose={() => setMaking(false)} />}
     </Section>
+  );
+}
+
+function NewWebhookToken({ onClose }: { onClose(): void }) {
+  const draft = useDraft("webhook token", { name: "" }, onClose);
+  return (
+    <NewToken
+      title="New webhook token"
+      make={(name) => api.createWebhookToken({ body: { name } })}
+      advice={({ url }) => (
+        <>
+          <p>In Grafana, give a webhook contact point this address, with the token as bearer. For Alertmanager:</p>
+          <Verbatim label="Alertmanager's config" text={receiver(url)} />
+        </>
+      )}
+      draft={draft}
+    />
   );
 }
 

@@ -2,7 +2,7 @@
 
 import { Client, Problem, Unreachable } from "@retinue/client";
 import { baseUrl } from "../lib/base-url";
-import { withoutConfigKeys } from "../lib/field-names";
+import { withoutConfigKeys } from "../lib/config-keys";
 import { observable } from "../lib/observable";
 import { withStableKeys } from "./idempotency";
 
@@ -20,6 +20,5 @@ export function errorMessage(error: unknown): string {
     return "No model is set up yet. An admin can add one under Settings, Providers.";
   }
   if (error instanceof Problem && error.code === "blocked") return `Blocked: ${error.message}`;
-  if (error instanceof Problem) return withoutConfigKeys(error.message);
-  return error instanceof Error ? error.message : String(error);
+  return withoutConfigKeys(error instanceof Error ? error.message : String(error));
 }

@@ -12,7 +12,7 @@ import { POLL_MS } from "../components/LiveList";
 import { Item, Section } from "../components/Page";
 import { Badge, Empty, Loaded } from "../components/status";
 import { useDraft } from "../components/useDraft";
-import { withoutConfigKeys } from "../lib/field-names";
+import { withoutConfigKeys } from "../lib/config-keys";
 import { fromNow, joined } from "../lib/format";
 
 type Channel = Schemas["ChannelInfo"];

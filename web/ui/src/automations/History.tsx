@@ -7,6 +7,7 @@ import { Button } from "../components/buttons";
 import { LiveList, PAGE } from "../components/LiveList";
 import { Item } from "../components/Page";
 import { Empty } from "../components/status";
+import { withoutConfigKeys } from "../lib/config-keys";
 import { count, dateTime, dollars, duration, escapeInvisible, joined, plural, totalTokens } from "../lib/format";
 import type { Settings } from "./settings";
 import { isOpen, StatusBadge } from "./status";
@@ -37,7 +38,9 @@ export function Runs({ trigger }: Props) {
           about={
             <>
               <p>{factsOf(run)}</p>
-              {run.reason && <p className={run.status === "failed" ? "reason bad" : "reason"}>{run.reason}</p>}
+              {run.reason && (
+                <p className={run.status === "failed" ? "reason bad" : "reason"}>{withoutConfigKeys(run.reason)}</p>
+              )}
             </>
           }
         >

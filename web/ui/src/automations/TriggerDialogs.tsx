@@ -109,15 +109,23 @@ export function EditTrigger({ trigger, onClose }: { trigger: Trigger; onClose():
 }
 
 /** The dialog that runs a webhook's trigger with a body that is typed. */
-export function TestDelivery({ run, onClose }: { run(body: Schemas["ManualRun"]): Promise<void>; onClose(): void }) {
-  const [body, setBody] = useState<unknown>({});
-  const [event, setEvent] = useState("");
+export function TestDelivery({
+  id,
+  run,
+  onClose,
+}: {
+  id: string;
+  run(body: Schemas["ManualRun"]): Promise<void>;
+  onClose(): void;
+}) {
+  const { values, field, close, notice } = useDraft(`run of ${id}`, { body: {} as unknown, event: "" }, onClose);
   return (
-    <Dialog title="Run now" onClose={onClose}>
-      <Form submit="Run" action={() => run({ body, event })} onDone={onClose} onCancel={onClose}>
+    <Dialog title="Run now" onClose={close}>
+      <Form submit="Run" action={() => run(values)} onDone={close} onCancel={close}>
+        {notice}
         <p>This starts a real run, with these in place of a delivery's. The filter is not applied.</p>
-        <JsonField label="Body" rows={6} value={body} onChange={setBody} />
-        <TextField label="Event" placeholder="pull_request" maxLength={100} value={event} onChange={setEvent} />
+        <JsonField label="Body" rows={6} {...field("body")} />
+        <TextField label="Event" placeholder="pull_request" maxLength={100} {...field("event")} />
       </Form>
     </Dialog>
   );

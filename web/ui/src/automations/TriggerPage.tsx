@@ -93,7 +93,7 @@ function Actions({ trigger }: { trigger: Trigger }) {
           ]}
         />
       )}
-      {open === "run" && <TestDelivery run={run} onClose={close} />}
+      {open === "run" && <TestDelivery id={trigger.id} run={run} onClose={close} />}
       {open === "edit" && <EditTrigger trigger={trigger} onClose={close} />}
       {open === "delete" && (
         <Confirm title={`Delete ${trigger.name}?`} verb="Delete" action={remove} onClose={close}>

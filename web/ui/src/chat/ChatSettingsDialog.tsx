@@ -1,4 +1,4 @@
-import { useState } from "react";
+import { useLocation } from "wouter";
 import { type Definition, isCode, isWorkflow, PLATFORM, useDefinition } from "../api/agents";
 import { useAgents, useMe } from "../api/queries";
 import { ModelField, Parameters, ToolPicker } from "../components/agent-fields";
@@ -6,15 +6,23 @@ import { Collapsible } from "../components/Collapsible";
 import { Dialog } from "../components/Dialog";
 import { Checkbox, Form, options, Select, TextArea, toggled } from "../components/forms";
 import { ErrorNotice, Loaded, Notice } from "../components/status";
+import { useDraft } from "../components/useDraft";
 import type { ChatSettings, ChatSettingsProps } from "./chat-settings";
+
+interface Edits {
+  /** Until one is chosen here, the agent follows the chat's, which another tab may change. */
+  chosen: Pick<ChatSettings, "agent" | "version"> | undefined;
+  changes: Definition;
+}
 
 /** The dialog that chooses a chat's agent, and overrides its model, prompt and tools. */
 export default function ChatSettingsDialog(props: ChatSettingsProps & { onClose(): void }) {
   const { settings, current, onChange, onClose } = props;
-  // Until one is chosen here, the agent follows the chat's, which another tab may change.
-  const [chosen, choose] = useState<Pick<ChatSettings, "agent" | "version">>();
+  const initial: Edits = { chosen: undefined, changes: {} };
+  const draft = useDraft(`chat settings ${useLocation()[0]}`, initial, onClose);
+  const { chosen, changes } = draft.values;
+  const choose = (next: Edits["chosen"]) => draft.change({ chosen: next, changes: {} });
   const { agent, version } = chosen ?? settings;
-  const [changes, setChanges] = useState<Definition>({});
   const agents = useAgents();
   const isSame = agent === settings.agent && version === settings.version;
   const other = useDefinition({ agent: isSame ? null : agent, version });
@@ -25,18 +33,21 @@ export default function ChatSettingsDialog(props: ChatSettingsProps & { onClose(
     agent !== null &&
     !agent.startsWith(PLATFORM) &&
     agents.data?.find(({ name }) => name === agent)?.owner !== user.name;
-  const change = (more: Definition) => setChanges({ ...changes, ...more });
+  const change = (more: Definition) => draft.change({ changes: { ...changes, ...more } });
   return (
-    <Dialog title="Chat settings" onClose={onClose}>
-      <Form submit="Apply" action={() => onChange({ agent, version, changes })} onDone={onClose} onCancel={onClose}>
+    <Dialog title="Chat settings" onClose={draft.close}>
+      <Form
+        submit="Apply"
+        action={() => onChange({ agent, version, changes })}
+        onDone={draft.close}
+        onCancel={draft.close}
+      >
+        {draft.notice}
         <Select
           label="Agent"
           hint="What you change below holds for this chat only."
           value={agent ?? ""}
-          onChange={(name) => {
-            choose({ agent: name || null, version: null });
-            setChanges({});
-          }}
+          onChange={(name) => choose({ agent: name || null, version: null })}
         >
           <option value="default">Default agent</option>
           <option value="">No agent</option>
@@ -46,10 +57,7 @@ export default function ChatSettingsDialog(props: ChatSettingsProps & { onClose(
           <Checkbox
             label={`Stay on version ${settings.version}`}
             value={version !== null}
-            onChange={(stays) => {
-              choose({ agent, version: stays ? settings.version : null });
-              setChanges({});
-            }}
+            onChange={(stays) => choose({ agent, version: stays ? settings.version : null })}
           />
         )}
         {agent?.startsWith(PLATFORM) && !(isSame && current.name) && (

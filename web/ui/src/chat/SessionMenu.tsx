@@ -11,6 +11,7 @@ import { Checkbox, Form, TextField } from "../components/forms";
 import { Menu } from "../components/Menu";
 import { Loaded } from "../components/status";
 import { CopyField } from "../components/text";
+import { useCloseDraft, useDraft } from "../components/useDraft";
 import { baseUrl } from "../lib/base-url";
 import { download } from "../lib/download";
 import { json } from "../lib/format";
@@ -21,7 +22,6 @@ import { exportMarkdown } from "./transcript/export-markdown";
 export function SessionMenu({ session }: { session: Schemas["SessionInfo"] }) {
   const { isOwn } = use(ChatContext);
   const [open, setOpen] = useState<"rename" | "share" | "grants" | "delete">();
-  const [title, setTitle] = useState("");
   const [, navigate] = useLocation();
   const path = { session_id: session.id };
   const close = () => setOpen(undefined);
@@ -31,25 +31,17 @@ export function SessionMenu({ session }: { session: Schemas["SessionInfo"] }) {
       .replace(/^-|-$/g, "")
       .slice(0, 60) || "chat";
 
-  async function rename() {
-    await api.changeSession({ ...path, body: { title } });
-    await refresh("session", "sessions");
-  }
   async function remove() {
     await api.deleteSession(path);
     navigate("/");
     await refresh("sessions", "approvals");
-  }
-  function askForTitle() {
-    setTitle(session.title);
-    setOpen("rename");
   }
   return (
     <>
       <Menu
         label="Chat actions"
         choices={[
-          isOwn && { label: "Rename", icon: Pencil, action: askForTitle },
+          isOwn && { label: "Rename", icon: Pencil, action: () => setOpen("rename") },
           isOwn && { label: "Share", icon: Share2, action: () => setOpen("share") },
           isOwn && { label: "Allowed tools", icon: ShieldCheck, action: () => setOpen("grants") },
           {
@@ -66,13 +58,7 @@ export function SessionMenu({ session }: { session: Schemas["SessionInfo"] }) {
           isOwn && { label: "Delete", icon: Trash2, isDangerous: true, action: () => setOpen("delete") },
         ]}
       />
-      {open === "rename" && (
-        <Dialog title="Rename chat" onClose={close}>
-          <Form submit="Rename" action={rename} onDone={close} onCancel={close}>
-            <TextField label="Title" value={title} onChange={setTitle} required />
-          </Form>
-        </Dialog>
-      )}
+      {open === "rename" && <RenameDialog session={session} onClose={close} />}
       {open === "share" && <ShareDialog id={session.id} onClose={close} />}
       {open === "grants" && <GrantsDialog sessionId={session.id} onClose={close} />}
       {open === "delete" && (
@@ -84,19 +70,41 @@ export function SessionMenu({ session }: { session: Schemas["SessionInfo"] }) {
   );
 }
 
+function RenameDialog({ session, onClose }: { session: Schemas["SessionInfo"]; onClose(): void }) {
+  const { values, field, close, notice } = useDraft(`title of ${session.id}`, { title: session.title }, onClose);
+  async function rename() {
+    await api.changeSession({ session_id: session.id, body: values });
+    await refresh("session", "sessions");
+  }
+  return (
+    <Dialog title="Rename chat" onClose={close}>
+      <Form submit="Rename" action={rename} onDone={close} onCancel={close}>
+        {notice}
+        <TextField label="Title" required {...field("title")} />
+      </Form>
+    </Dialog>
+  );
+}
+
+const sharesDraft = (id: string) => `shares of ${id}`;
+
 function ShareDialog({ id, onClose }: { id: string; onClose(): void }) {
   const shares = useQuery({ queryKey: ["shares", id], queryFn: () => api.readShares({ session_id: id }), gcTime: 0 });
+  const close = useCloseDraft(sharesDraft(id), onClose);
   return (
-    <Dialog title="Share chat" onClose={onClose}>
-      <Loaded query={shares}>{({ users }) => <ShareForm id={id} users={users} onClose={onClose} />}</Loaded>
+    <Dialog title="Share chat" onClose={close}>
+      <Loaded query={shares}>{({ users }) => <ShareForm id={id} users={users} onClose={close} />}</Loaded>
     </Dialog>
   );
 }
 
 function ShareForm({ id, users, onClose }: { id: string; users: string[]; onClose(): void }) {
-  const [opened] = useState(users);
-  const [names, setNames] = useState(users.filter((name) => name !== "*").join(", "));
-  const [isOpenToAll, setOpenToAll] = useState(users.includes("*"));
+  const { values, field, notice } = useDraft(sharesDraft(id), {
+    opened: users,
+    names: users.filter((name) => name !== "*").join(", "),
+    isOpenToAll: users.includes("*"),
+  });
+  const { opened, names, isOpenToAll } = values;
 
   /** Saves only the additions and removals made here, so that a removal in another tab isn't undone. */
   async function save() {
@@ -108,13 +116,13 @@ function ShareForm({ id, users, onClose }: { id: string; users: string[]; onClos
   }
   return (
     <Form submit="Save" action={save} onDone={onClose} onCancel={onClose}>
+      {notice}
       <TextField
         label="People"
         hint="Names, with commas between. They can read it and branch from it."
-        value={names}
-        onChange={setNames}
+        {...field("names")}
       />
-      <Checkbox label="Everyone who can sign in" value={isOpenToAll} onChange={setOpenToAll} />
+      <Checkbox label="Everyone who can sign in" {...field("isOpenToAll")} />
       <CopyField label="Link" value={new URL(`chat/${id}`, baseUrl).href} />
     </Form>
   );

@@ -1,5 +1,6 @@
 import { X } from "lucide-react";
 import { type ReactNode, useId, useLayoutEffect, useRef } from "react";
+import { showModal } from "../lib/modal";
 import { IconButton } from "./buttons";
 import { Form, holdsTypedText } from "./forms";
 
@@ -10,15 +11,13 @@ interface Props {
   children: ReactNode;
 }
 
-/** A modal dialog that is open for as long as it is rendered. The browser traps the focus, and restores it. */
+/** A modal dialog that is open for as long as it is rendered. It takes the focus, keeps it, and gives it back. */
 export function Dialog({ title, onClose, variant, children }: Props) {
   const element = useRef<HTMLDialogElement>(null);
   const id = useId();
   useLayoutEffect(() => {
     const dialog = element.current;
-    dialog?.showModal();
-    if (variant !== "drawer") dialog?.querySelector<HTMLElement>("input, textarea, select")?.focus();
-    return () => dialog?.close();
+    return dialog ? showModal(dialog, variant !== "drawer") : undefined;
   }, [variant]);
   return (
     <dialog

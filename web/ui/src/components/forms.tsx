@@ -47,7 +47,10 @@ export function Form({ submit, action, onDone, onCancel, isDangerous, beside, cl
       className={`stack ${className}`}
       onInput={markTyped}
       onKeyDown={(event) =>
-        event.key === "Escape" && !isComposing(event) && !holdsTypedText(event.currentTarget) && onCancel?.()
+        event.key === "Escape" &&
+        !isComposing(event) &&
+        !holdsTypedText(event.currentTarget.closest("dialog") ?? event.currentTarget) &&
+        onCancel?.()
       }
       onSubmit={(event) => {
         event.preventDefault();

@@ -4,6 +4,7 @@ import { Confirm, Dialog } from "./Dialog";
 import { Form, TextField } from "./forms";
 import { Item } from "./Page";
 import { CopyField } from "./text";
+import type { Draft } from "./useDraft";
 
 /** Lists tokens, each with a button that revokes it after a confirmation. */
 export function TokenList<Token extends { id: string; name: string }>(props: {
@@ -44,16 +45,20 @@ export function TokenList<Token extends { id: string; name: string }>(props: {
 /** The dialog that makes a token and shows it once. */
 export function NewToken<Made extends { token: string }>(props: {
   title: string;
+  draft: Omit<Draft<{ name: string }>, "field">;
   make(name: string): Promise<Made>;
   advice?(made: Made): ReactNode;
-  onClose(): void;
   /** More fields. */
   children?: ReactNode;
 }) {
-  const [name, setName] = useState("");
+  const { values, change, discard, close, notice } = props.draft;
   const [made, setMade] = useState<Made>();
+  async function make() {
+    setMade(await props.make(values.name));
+    discard();
+  }
   return (
-    <Dialog title={props.title} onClose={props.onClose}>
+    <Dialog title={props.title} onClose={close}>
       {made ? (
         <>
           <p>Copy it now. It is not shown again.</p>
@@ -61,8 +66,9 @@ export function NewToken<Made extends { token: string }>(props: {
           {props.advice?.(made)}
         </>
       ) : (
-        <Form submit="Make token" action={async () => setMade(await props.make(name))} onCancel={props.onClose}>
-          <TextField label="What it is for" required value={name} onChange={setName} />
+        <Form submit="Make token" action={make} onCancel={close}>
+          {notice}
+          <TextField label="What it is for" required value={values.name} onChange={(name) => change({ name })} />
           {props.children}
         </Form>
       )}

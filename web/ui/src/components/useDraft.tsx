@@ -21,6 +21,17 @@ export function useUnsaved<T>(form: string): [T | undefined, (edits: T | undefin
   return [useObservable(unsaved).get(key) as T | undefined, set, () => unsaved.get().get(key) as T | undefined];
 }
 
+/** Returns the `close` of `useDraft`, for a dialog whose form is shown only once something has loaded. */
+export function useCloseDraft(form: string, onClose: () => void) {
+  const [, setEdits] = useUnsaved(form);
+  return () => {
+    setEdits(undefined);
+    onClose();
+  };
+}
+
+export type Draft<Values extends object> = ReturnType<typeof useDraft<Values>>;
+
 /**
  * Holds the values of a dialog's form. If the user leaves the page, they are back when the dialog is opened again.
  * `close` discards them, and then calls `onClose`.
@@ -46,7 +57,7 @@ export function useDraft<Values extends object>(form: string, initial: Values, o
   }
   const notice = isRestored && (
     <div data-restored>
-      <Notice>Your unsaved changes are back. Cancel discards them.</Notice>
+      <Notice>Your unsaved changes are back. Closing this discards them.</Notice>
     </div>
   );
   return { values, change, field, discard, close, notice };

@@ -6,6 +6,7 @@ import { Link } from "wouter";
 import { Collapsible } from "../components/Collapsible";
 import { Section } from "../components/Page";
 import { Badge, Loading, type Tone } from "../components/status";
+import { withoutConfigKeys } from "../lib/config-keys";
 import { count, dollars, escapeInvisible, formatUsage, joined, json, plural, totalTokens } from "../lib/format";
 import { type Cell, type Comparison, type Row, runOf, type Side } from "./comparison";
 
@@ -107,7 +108,7 @@ function CellView({ label, cell, isRunning }: { label: string; cell: Cell; isRun
         {told.map(({ passed, detail, judged_by }, position) => (
           <p key={position} className={passed ? "hint" : "hint bad"}>
             {judged_by && <strong>Judged by the model {judged_by}: </strong>}
-            {detail}
+            {judged_by ? detail : withoutConfigKeys(detail)}
           </p>
         ))}
       </>
@@ -135,7 +136,7 @@ function RunView({ run }: { run: Schemas["Run"] }) {
   return (
     <>
       {output !== null && <p className="said">{typeof output === "string" ? output : json(output)}</p>}
-      {error && <p className="said bad">{error}</p>}
+      {error && <p className="said bad">{withoutConfigKeys(error)}</p>}
       {calls.length > 0 && (
         <Collapsible className="aside" summary={plural(calls.length, "tool call")}>
           {calls.map((call, position) => (

@@ -11,7 +11,7 @@ import { Confirm } from "../components/Dialog";
 import { Menu } from "../components/Menu";
 import { Page } from "../components/Page";
 import { Empty, Loaded, Loading, Notice } from "../components/status";
-import { withoutConfigKeys } from "../lib/field-names";
+import { withoutConfigKeys } from "../lib/config-keys";
 import { fromNow, joined, plural } from "../lib/format";
 import { EditBase, GiveToAgent } from "./BaseDialogs";
 import { Documents } from "./Documents";

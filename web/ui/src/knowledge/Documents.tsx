@@ -10,6 +10,7 @@ import { LiveList } from "../components/LiveList";
 import { Item, Section } from "../components/Page";
 import { SearchBox } from "../components/SearchBox";
 import { Empty } from "../components/status";
+import { withoutConfigKeys } from "../lib/config-keys";
 import { fromNow, joined, plural } from "../lib/format";
 import { useDebounced } from "../lib/useDebounced";
 import type { Base } from "./status";
@@ -70,7 +71,7 @@ function Reading({ document: { source, title, passages, error, notes, read_at } 
       {(passages > 0 || !error) && (
         <p>{joined(!source.endsWith(title) && title, plural(passages, "passage"), `read ${fromNow(read_at)}`)}</p>
       )}
-      {error && <p className="bad">{error}</p>}
+      {error && <p className="bad">{withoutConfigKeys(error)}</p>}
       {notes.map((note, position) => (
         <p key={position} className="warning">
           {note}

@@ -57,17 +57,3 @@ export function withLabels(message: string, form: ParentNode | null | undefined)
     return `“${label}”${isLine ? `, entry ${Number(second) + 1}` : ""}`;
   });
 }
-
-/** Replaces advice about the config with where the same is done in the browser. */
-export const withoutConfigKeys = (message: string) =>
-  message
-    .replace(/^Agent '[^']*': in (\w+), /, "$1: ")
-    .replace(/(There is no tool or toolset called '[^']*') in .*? or the config\./, "$1. It may have been deleted.")
-    .replace(
-      /add (\S+) to server\.allowed_urls in config\.yaml(, or have an admin save it under allowed_urls in the server's settings)?/g,
-      "an admin can add $1 to the private addresses under Settings, Providers",
-    )
-    .replace(
-      "*** keeps a stored secret only at the same address. Send it again.",
-      "a stored secret is sent only to the address that it was saved for. Type it again.",
-    );

@@ -9,6 +9,7 @@ import { Confirm, Dialog } from "../components/Dialog";
 import { Form, options, Select } from "../components/forms";
 import { Item, Section } from "../components/Page";
 import { Badge, Empty, Loaded } from "../components/status";
+import { useCloseDraft, useDraft } from "../components/useDraft";
 import type { Values } from "../lib/json-schema";
 import { SignInFields } from "../toolkits/SignInFields";
 
@@ -17,6 +18,7 @@ type Target = Schemas["CredentialTarget"];
 
 const KINDS = { provider: "Provider", tool: "Toolkit", connector: "Connector" };
 const labelOf = ({ kind, name }: Stored | Target) => `${KINDS[kind]}: ${name}`;
+const draftOf = (label = "") => `credentials ${label}`;
 const changed = () => refresh("credentials", "toolsets", "models", "connectors");
 
 /** The tab for the user's own keys to providers, toolkits and connectors. */
@@ -25,6 +27,7 @@ export function Credentials() {
   const targets = useQuery({ queryKey: ["credentials", "targets"], queryFn: () => client.credentials.targets() });
   const toolsets = useToolsets().data ?? [];
   const [toStore, setToStore] = useState<string>();
+  const close = useCloseDraft(draftOf(toStore), () => setToStore(undefined));
   const [toDelete, setToDelete] = useState<Stored>();
   const targetOf = (each: Stored) => targets.data?.find((target) => labelOf(target) === labelOf(each));
   const dependents = (toDelete && targetOf(toDelete)?.agents) ?? [];
@@ -65,10 +68,8 @@ export function Credentials() {
         }
       </Loaded>
       {toStore !== undefined && (
-        <Dialog title={toStore ? "Replace credentials" : "Add credentials"} onClose={() => setToStore(undefined)}>
-          <Loaded query={targets}>
-            {(all) => <StoreForm targets={all} first={toStore} onClose={() => setToStore(undefined)} />}
-          </Loaded>
+        <Dialog title={toStore ? "Replace credentials" : "Add credentials"} onClose={close}>
+          <Loaded query={targets}>{(all) => <StoreForm targets={all} first={toStore} onClose={close} />}</Loaded>
         </Dialog>
       )}
       {toDelete && (
@@ -87,8 +88,8 @@ export function Credentials() {
 }
 
 function StoreForm({ targets, first, onClose }: { targets: Target[]; first: string; onClose(): void }) {
-  const [chosen, setChosen] = useState(first);
-  const [values, setValues] = useState<Values>({});
+  const draft = useDraft(draftOf(first), { chosen: first, values: {} as Values });
+  const { chosen, values } = draft.values;
   const target = targets.find((each) => labelOf(each) === chosen);
   const keys = Object.values(target?.sign_ins ?? {}).flat();
   const properties = Object.fromEntries(
@@ -101,24 +102,21 @@ function StoreForm({ targets, first, onClose }: { targets: Target[]; first: stri
     await client.credentials.store(target.kind, target.name, Object.fromEntries(typed) as Record<string, string>);
     await changed();
   }
-  function choose(next: string) {
-    setChosen(next);
-    setValues({});
-  }
   return (
     <Form submit="Store" action={store} onDone={onClose} onCancel={onClose}>
+      {draft.notice}
       <Select
         label="For"
         hint={`They are stored encrypted, never shown again, and sent only to ${target?.host ?? "that service"}.`}
         required
         value={chosen}
-        onChange={choose}
+        onChange={(next) => draft.change({ chosen: next, values: {} })}
       >
         <option value="">{targets.length ? "Choose one" : "Nothing here takes credentials"}</option>
         {options(targets.map(labelOf))}
       </Select>
       {target && (
-        <SignInFields key={chosen} ways={target.sign_ins} schema={{ properties }} value={values} onChange={setValues} />
+        <SignInFields key={chosen} ways={target.sign_ins} schema={{ properties }} {...draft.field("values")} />
       )}
     </Form>
   );

@@ -7,6 +7,7 @@ import { Button } from "../components/buttons";
 import { ConfirmDeletion } from "../components/ConfirmDeletion";
 import { Item } from "../components/Page";
 import { Badge, Loaded, Loading, Notice } from "../components/status";
+import { withoutConfigKeys } from "../lib/config-keys";
 import { bytes } from "../lib/format";
 
 const isBusy = ({ status }: Schemas["LocalModelInfo"]) => status === "preparing" || status === "downloading";
@@ -75,7 +76,7 @@ export function LocalModels({ onReady }: { onReady(): unknown }) {
             ({ id, error }) =>
               error && (
                 <Notice key={id} tone="bad">
-                  {error}
+                  {withoutConfigKeys(error)}
                 </Notice>
               ),
           )}

@@ -7,6 +7,7 @@ import { Checkbox, Form, namedOptions, options, Select, TextField } from "../com
 import { Loaded, Notice } from "../components/status";
 import { useDraft } from "../components/useDraft";
 import { useEdit } from "../components/useEdit";
+import { withoutConfigKeys } from "../lib/config-keys";
 
 type Provider = Schemas["ProviderSpec"];
 type Preset = Schemas["ProviderPreset"];
@@ -150,7 +151,9 @@ function Fields({ presets, saved, onDone, onCancel }: Props & { presets: Preset[
       {found && (
         <>
           {found.error && (
-            <Notice tone="warning">{found.error} If it only lacks a list of models, name one below.</Notice>
+            <Notice tone="warning">
+              {withoutConfigKeys(found.error)} If it only lacks a list of models, name one below.
+            </Notice>
           )}
           <TextField
             label="Model"

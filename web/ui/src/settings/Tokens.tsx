@@ -10,6 +10,7 @@ import { Checkbox, Group, NumberField, toggled } from "../components/forms";
 import { Section } from "../components/Page";
 import { Empty, Loaded } from "../components/status";
 import { NewToken, TokenList } from "../components/tokens";
+import { useDraft } from "../components/useDraft";
 import { dateTime } from "../lib/format";
 
 const SCOPES = {
@@ -77,28 +78,28 @@ function TokensOf({ account }: Whose) {
 function NewApiToken({ account, onClose }: Whose & { onClose(): void }) {
   const me = useMe();
   const offered = me.scopes.filter((scope) => !account || !BEYOND_ROLE[account.role].includes(scope));
-  const [scopes, setScopes] = useState<typeof me.scopes>(
-    offered.filter((scope) => scope === "read" || scope === "run"),
-  );
-  const [days, setDays] = useState<number>();
+  const usual: typeof me.scopes = offered.filter((scope) => scope === "read" || scope === "run");
+  const initial = { name: "", scopes: usual, days: undefined as number | undefined };
+  const draft = useDraft(`token of ${account?.name ?? me.user.name}`, initial, onClose);
+  const { scopes, days } = draft.values;
   async function make(name: string) {
     const made = await api.createToken({ body: { name, scopes, days, user: account?.name } });
     await refresh("tokens");
     return made;
   }
   return (
-    <NewToken title="New token" make={make} onClose={onClose}>
+    <NewToken title="New token" draft={draft} make={make}>
       <Group label="It can">
         {offered.map((scope) => (
           <Checkbox
             key={scope}
             label={SCOPES[scope]}
             value={scopes.includes(scope)}
-            onChange={(isIn) => setScopes(toggled(scopes, scope, isIn))}
+            onChange={(isIn) => draft.change({ scopes: toggled(scopes, scope, isIn) })}
           />
         ))}
       </Group>
-      <NumberField label="Days until it expires" placeholder="Never" min={1} value={days} onChange={setDays} />
+      <NumberField label="Days until it expires" placeholder="Never" min={1} {...draft.field("days")} />
     </NewToken>
   );
 }

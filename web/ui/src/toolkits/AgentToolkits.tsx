@@ -1,7 +1,6 @@
 /** The toolkit parts of an agent's form: setting a new toolkit up, and the toolkits that are stored inside the agent. */
 
 import { Pencil, Trash2 } from "lucide-react";
-import { useState } from "react";
 import type { Definition } from "../api/agents";
 import { api, client } from "../api/client";
 import { useMe, useToolkits } from "../api/queries";
@@ -11,6 +10,7 @@ import { Group, namedOptions, Select } from "../components/forms";
 import { Item } from "../components/Page";
 import { Loaded } from "../components/status";
 import { showToast } from "../components/toasts";
+import { useDraft } from "../components/useDraft";
 import { type Entry, inFormWords, OTHER_KINDS, toolkitsChanged, useKindTitle } from "./entry";
 import { NameField } from "./ToolkitFields";
 import { ToolkitForm } from "./ToolkitForm";
@@ -78,16 +78,18 @@ export function ToolkitDialog({ name, value, onChange, isNew, onClose }: Props &
 
 function AddDialog({ onAdded, onClose }: { onAdded(name: string): void; onClose(): void }) {
   const { can } = useMe();
-  const [entry, setEntry] = useState<Entry>({ type: "mcp" });
-  const [name, setName] = useState("");
+  const initial = { name: "", entry: { type: "mcp" } as Entry };
+  const { values, change, field, close, notice } = useDraft("toolkit for an agent", initial, onClose);
+  const { name, entry } = values;
   async function save() {
     await client.toolkits.create(name, entry, { test: false });
     onAdded(name);
     await toolkitsChanged();
-    onClose();
+    close();
   }
   return (
-    <Dialog title="Set up a toolkit" onClose={onClose}>
+    <Dialog title="Set up a toolkit" onClose={close}>
+      {notice}
       <Loaded query={useToolkits()}>
         {(kinds) => (
           <>
@@ -95,7 +97,7 @@ function AddDialog({ onAdded, onClose }: { onAdded(name: string): void; onClose(
               label="Kind"
               hint={whoMayUse(can("admin"))}
               value={entry.type}
-              onChange={(type) => setEntry({ type })}
+              onChange={(type) => change({ entry: { type } })}
             >
               {namedOptions(
                 [...kinds.filter((kind) => kind.open_to_callers), ...OTHER_KINDS].map((kind) => ({
@@ -107,13 +109,12 @@ function AddDialog({ onAdded, onClose }: { onAdded(name: string): void; onClose(
             <ToolkitForm
               key={entry.type}
               name={name}
-              value={entry}
-              onChange={setEntry}
+              {...field("entry")}
               submit="Save and add"
               onSave={save}
-              onCancel={onClose}
+              onCancel={close}
             >
-              <NameField value={name} onChange={setName} />
+              <NameField {...field("name")} />
             </ToolkitForm>
           </>
         )}
@@ -131,14 +132,15 @@ interface EditProps {
 }
 
 function EditDialog({ name, agent, opened, onSave, onClose }: EditProps) {
-  const [entry, setEntry] = useState(opened);
+  const { values, field, close, notice } = useDraft(`toolkit ${name} of ${agent}`, { entry: opened }, onClose);
   async function done() {
-    onSave(entry);
-    onClose();
+    onSave(values.entry);
+    close();
   }
-  const form = { name, agent, value: entry, onChange: setEntry, onSave: done, onCancel: onClose };
+  const form = { name, agent, ...field("entry"), onSave: done, onCancel: close };
   return (
-    <Dialog title={`Edit ${name}`} onClose={onClose}>
+    <Dialog title={`Edit ${name}`} onClose={close}>
+      {notice}
       <Loaded query={useToolkits()}>{() => <ToolkitForm submit="Done" {...form} />}</Loaded>
     </Dialog>
   );

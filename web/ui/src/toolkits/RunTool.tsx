@@ -11,6 +11,7 @@ import { Section } from "../components/Page";
 import { SchemaFields } from "../components/SchemaFields";
 import { Loading, Notice } from "../components/status";
 import { Verbatim } from "../components/text";
+import { withoutConfigKeys } from "../lib/config-keys";
 import { formValue, type Values } from "../lib/json-schema";
 
 /** Runs one tool by hand, from a form. */
@@ -69,7 +70,7 @@ function Outcome({ first }: { first: Schemas["Result"] }) {
       {!isFinished(result.status) && !pending.length && <Loading>Running…</Loading>}
       {result.status === "done" && <Verbatim label="Result" text={`${result.output}`} />}
       {isFinished(result.status) && result.status !== "done" && (
-        <Notice tone="bad">{result.error ?? "It was stopped."}</Notice>
+        <Notice tone="bad">{withoutConfigKeys(result.error ?? "It was stopped.")}</Notice>
       )}
       <Link className="hint" href={`/chat/${session_id}`}>
         See its log

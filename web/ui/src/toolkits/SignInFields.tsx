@@ -23,7 +23,9 @@ export function SignInFields({ ways: given, aliases = [], schema, value, onChang
   const keysOf = (title: string) => ways[title] ?? [];
   // Of several that are filled in, a service is sent the token.
   const filled = titles.filter((title) => keysOf(title).length > 0 && keysOf(title).every((key) => value[key]));
-  const [way, setWay] = useState(filled.toSorted((a, b) => keysOf(a).length - keysOf(b).length)[0] ?? titles[0] ?? "");
+  const [shortest] = filled.toSorted((a, b) => keysOf(a).length - keysOf(b).length);
+  const begun = titles.find((title) => keysOf(title).some((key) => value[key]));
+  const [way, setWay] = useState(shortest ?? begun ?? titles[0] ?? "");
   const all = [...Object.values(ways).flat(), ...aliases];
 
   function change(next: Values, chosen = way) {

@@ -11,8 +11,7 @@ export function Dictate({ onText }: { onText(text: string): void }) {
   useEffect(() => () => recorder && release(recorder), [recorder]);
 
   async function start() {
-    if (!canTranscribe)
-      throw new Error("Dictation needs a service. The operator can set audio.transcription in config.yaml.");
+    if (!canTranscribe) throw new Error("This server has no service for dictation. Its operator can set one up.");
     if (!navigator.mediaDevices) throw new Error("A browser offers its microphone only over HTTPS or on localhost.");
     const stream = await navigator.mediaDevices.getUserMedia({ audio: true }).catch(() => {
       throw new Error("No microphone could be used. Allow it for this site in the browser's settings.");

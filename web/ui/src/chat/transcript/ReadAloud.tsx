@@ -50,7 +50,8 @@ async function byServer(text: string, signal: AbortSignal): Promise<void> {
 async function byBrowser(text: string, signal: AbortSignal): Promise<void> {
   const voices = globalThis.speechSynthesis?.getVoices().filter((voice) => voice.localService) ?? [];
   const voice = voices.find((each) => each.lang.startsWith(navigator.language.slice(0, 2))) ?? voices[0];
-  if (!voice) throw new Error("This device has no voice of its own. The operator can set audio.tts in config.yaml.");
+  if (!voice)
+    throw new Error("This device has no voice of its own. The server's operator can set up a speech service.");
   signal.onabort = () => speechSynthesis.cancel();
   await new Promise((onend) => {
     speechSynthesis.speak(Object.assign(new SpeechSynthesisUtterance(text), { voice, onend, onerror: onend }));

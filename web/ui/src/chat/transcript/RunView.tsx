@@ -4,6 +4,7 @@ import { Collapsible } from "../../components/Collapsible";
 import { onDemand } from "../../components/onDemand";
 import { Loading, Notice } from "../../components/status";
 import { Arguments, Verbatim } from "../../components/text";
+import { withoutConfigKeys } from "../../lib/config-keys";
 import { duration, escapeInvisible } from "../../lib/format";
 import { Markdown } from "../../markdown/Markdown";
 import { Attachments } from "../Attachments";
@@ -63,7 +64,7 @@ function Steps({ steps }: Pick<Run, "steps">) {
     }
     return (
       <p key={position} className={step.isWarning ? "hint warning" : "hint"}>
-        {step.text}
+        {step.isWarning ? withoutConfigKeys(step.text) : step.text}
       </p>
     );
   });

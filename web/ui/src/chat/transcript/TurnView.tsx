@@ -10,6 +10,7 @@ import { Button, CopyButton, IconButton } from "../../components/buttons";
 import { Collapsible } from "../../components/Collapsible";
 import { Confirm } from "../../components/Dialog";
 import { Badge, Loaded, Loading, Notice } from "../../components/status";
+import { withoutConfigKeys } from "../../lib/config-keys";
 import { duration, formatUsage, joined, plural, totalTokens } from "../../lib/format";
 import { restoreFocusOnRemoval } from "../../lib/keyboard";
 import { Attachments } from "../Attachments";
@@ -51,7 +52,7 @@ export const TurnView = memo(({ turn, isLast, isHandedOver }: Props) => {
         {summary && answer && <Answer text={answer} citations={summary.citations} />}
         {summary?.warnings.map((warning, position) => (
           <p key={position} className="hint warning">
-            {warning}
+            {withoutConfigKeys(warning)}
           </p>
         ))}
         {steps && <RunView run={steps.root} />}
@@ -150,12 +151,12 @@ function TurnFooter(props: {
     <>
       {end.status === "failed" && (
         <Notice tone="bad" action={again}>
-          {end.error}
+          {withoutConfigKeys(end.error ?? "")}
         </Notice>
       )}
       {isLast && end.status === "done" && turn.others?.later_error && (
         <Notice tone="warning" action={again}>
-          A later try failed, and this answer is kept. {turn.others.later_error}
+          A later try failed, and this answer is kept. {withoutConfigKeys(turn.others.later_error)}
         </Notice>
       )}
       {isAsking && (
