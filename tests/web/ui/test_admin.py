@@ -72,11 +72,14 @@ async def test_an_admin_prices_a_new_provider_for_a_capped_member_and_reads_the_
     days = ada.page.get_by_role("region", name="By day").get_by_role("cell")
     await expect(days).to_have_text([re.compile(r"\d{4}-\d\d-\d\d"), "1,234,567", "8,901", "$0.397652"])
     _, text = await ada.downloaded(ada.click("Download CSV"))
-    assert text.splitlines()[1].endswith('"ada","mine/scripted","1234567","8901","0","0","0","0.39765175"')
+    assert text.splitlines()[1].endswith('"ada","mine/scripted","1234567","8901","0","0","0","0.39765175","0"')
     assert "owner" not in text
     await ui.at("/settings/usage")
     models = ui.page.get_by_role("region", name="By model").get_by_role("cell")
-    await expect(models).to_have_text(["mine/scripted", "1,234,577", "8,906", "$0.397652"])
+    await expect(models).to_have_text(["mine/scripted", "1,234,577", "8,906", "$0.397652+ 15 unpriced tokens"])
+    await ui.fill({"Measure": "Cost"})
+    await ui.sees("At least $0.40")
+    await ui.look("admin-usage-mixed")
     await ui.fill({"By": "User"})
     await ui.look("admin-usage")
     assert len((await ui.downloaded(ui.click("Download CSV")))[1].splitlines()) == 3
@@ -88,7 +91,7 @@ async def test_an_admin_prices_a_new_provider_for_a_capped_member_and_reads_the_
         await person.sees("This isn't among your settings")
 
 
-async def test_deleting_says_first_what_depends_on_it(stopped_site, browser):
+async def test_deleting_says_first_what_depends_on_it_and_a_stale_credential_hides_no_model(stopped_site, browser):
     site = await with_a_provider(stopped_site)
     owner, ada = site.owner, await site.user("ada")
     await owner.ok("PATCH", "/api/settings", {"allowed_urls": [site.provider.url]})
@@ -111,6 +114,17 @@ async def test_deleting_says_first_what_depends_on_it(stopped_site, browser):
     await member.at("/automations/channels")
     await member.click("Remove pager")
     await member.sees("No other channel of yours tells you when: a call waits for an approval.")
+
+    kept = (await owner.ok("GET", "/api/settings"))["providers"]
+    await owner.ok("PATCH", "/api/settings", {"providers": kept | {"moved": {"api_base": f"{site.provider.url}/old"}}})
+    await ada.ok("PUT", "/api/credentials/provider/moved", {"values": {"api_key": "sk-adas"}})
+    await owner.ok("PATCH", "/api/settings", {"providers": kept | {"moved": {"api_base": site.provider.url}}})
+    await member.at("/settings/credentials")
+    await member.sees("Out of date")
+    await member.at("/agents/_new")
+    await member.sees("No list came from moved.")
+    await expect(member.page.locator("datalist option[value='mine/scripted']")).to_have_count(1)
+    await owner.ok("PATCH", "/api/settings", {"providers": kept})
 
     ui = await (await browser.sign_in(site)).at("/settings/providers")
     browser.expects("422")
@@ -140,6 +154,13 @@ async def test_unsaved_edits_survive_another_page_and_errors_name_the_fields(sto
         ("/automations", "New trigger", {"Time zone": "Mars/Olympus"}, "Create", "“Time zone”: is not a time zone"),
         (f"/automations/{trigger['id']}", "Edit", {"Interval": "soon"}, "Save", "“Interval”: must be a number"),
         ("/automations/channels", "Add channel", {"Address": "http://127.0.0.1:9/s3cret"}, "Add", private),
+        (
+            "/automations/channels",
+            "Add channel",
+            {"Address": "ada@example.com"},
+            "Add",
+            "ask its operator to set up mail",
+        ),
         ("/knowledge", "New base", {"Name": "No Good", "Description": "Long"}, "Create", "“Name” must be up to 40"),
         ("/knowledge/notes", "Add a source", {"Address": "http://127.0.0.1:9/a"}, "Add", "“Address”: 127.0.0.1 is"),
         ("/settings/providers", "Add provider", {"API key": "s3cret", "Address": "ftp://a/"}, "Connect", "“Address”: "),

@@ -1,4 +1,5 @@
 import json
+import re
 
 from playwright.async_api import expect
 
@@ -267,7 +268,7 @@ async def test_an_answer_that_was_cut_off_shows_once_and_says_so_also_after_a_re
     for _ in ("live", "reloaded"):
         await expect(ui.button("Retry")).to_be_visible()
         await expect(ui.page.locator(".answer .prose")).to_have_text(["☑ Half of"])
-        await expect(ui.page.locator(".answer .warning")).to_have_count(1)
+        await expect(ui.page.locator(".answer .warning")).to_have_text([re.compile("Raise “Most tokens in a reply”")])
         await ui.page.reload()
     await ui.say("More", until="Later")
     await ui.button("Retry").first.click()

@@ -3,6 +3,7 @@
 import pytest
 from playwright.async_api import expect
 
+from retinue.service.auth.audit import COMMAND_LINE, Change
 from retinue.testing import call
 from tests.oidc.company import SECRET, company_for
 from tests.server.harness import write
@@ -145,6 +146,10 @@ async def test_an_admin_sets_company_sign_in_up_shares_an_agent_and_reads_what_h
         assert (name, len(text.splitlines())) == ("audit.csv", 2) and "approve_call" in text
         await ivy.fill({"What": "Everything", "Outcome": "Refused"})
         await expect(entries).to_contain_text(["Not signed in · Sign in sam@acme.example"])
+        await site.services.audit.write(Change(COMMAND_LINE, "users", "change_user", "vic", {}), "unknown")
+        await ivy.fill({"Outcome": "Unknown"})
+        await expect(entries).to_contain_text(["Outcome unknown"])
+        await ivy.look("audit-unknown")
 
         await site.user("sam")
         await company.hire("sam", "support")

@@ -1,35 +1,62 @@
-"""Versions of a turn, links into a chat, and the cards and exports of calls."""
+"""Versions of a turn, links into a chat, and the cards and exports of calls, on a server that has no config file."""
 
 import re
 
+import pytest
 from playwright.async_api import expect
 
 from retinue.testing import ModelError, call
-from tests.server.harness import write
+from tests.toolkits.forge.fake_github import REPO, TOKEN, FakeGitHub
 from tests.web.ui.browser import PHONE
 
-NOTES = """
-from retinue import tool
+
+@pytest.mark.timeout(300)
+async def test_a_member_chats_admins_approve_and_a_viewer_reads(stopped_site, browser):
+    site = await stopped_site.start(providers={})
+    async with FakeGitHub() as github:
+        github.push("main", {"README.md": b"Shop"})
+        github.branches["draft"] = github.branches["main"]
+        provider = {"api_base": site.provider.url, "model_ids": ["scripted"]}
+        settings = {"providers": {"lab": provider}, "default_model": "lab/scripted", "allowed_urls": [github.url]}
+        await site.owner.ok("PATCH", "/api/settings", settings)
+        toolkit = {"settings": {"base_url": github.url, "repository": REPO}, "secrets": {"access_token": TOKEN}}
+        await site.owner.ok("POST", "/api/saved-toolkits", {"name": "code", "toolkit": {"type": "github", **toolkit}})
+        ada, bob = await site.user("ada"), await site.user("bob")
+        await site.user("vera", role="viewer")
+
+        admin = await browser.sign_in(site)
+        await share_an_agent_with_approvers(browser, admin)
+        member, viewer = [await browser.sign_in(site, name) for name in ("ada", "vera")]
+        await versions_come_back_with_their_files_and_writes(site, member, viewer)
+        assert [issue["title"] for issue in github.issues] == ["Minutes"]
+        await a_long_approval_fits_a_phone_and_says_who_decided(site, browser, member, admin, bob)
+        await a_search_hit_and_a_branch_lead_to_their_turn(site, member, ada)
 
 
-@tool
-def save(text: str) -> str:
-    return "Saved"
-"""
+async def share_an_agent_with_approvers(browser, admin):
+    await admin.at("/agents/_new")
+    await admin.fill({"Name": "scribe", "code": True})
+    await admin.click("Add a rule")
+    await admin.fill({"Tool or pattern": "code__create_issue", "Rule": "Allow", "Who may approve": "owner\nbbo"})
+    browser.expects("422.*/api/agents$")
+    await admin.click("Create agent")
+    await admin.sees("“Who may approve”: there is no user 'bbo'.")
+    await admin.look("agent-approvers-refused")
+    await admin.fill({"Who may approve": "owner\nbob"})
+    await admin.click("Create agent")
+    await admin.click("Share")
+    await admin.field("Everyone who can sign in").check()
+    await admin.click("Save", admin.dialog)
+    await admin.sees("Everyone can use it.")
 
 
-async def site_with_notes(stopped_site, more=""):
-    write("tools/notes.py", NOTES)
-    write("site/index.md", "Old\n")
-    write("tools/site.yaml", "type: files\ndirs: [site]")
-    write("agents/default.agent.md", f"---\ntools: [notes, site]\n{more}---\n")
-    return await stopped_site.start()
-
-
-async def test_earlier_versions_come_back_with_their_files_and_writes(stopped_site, browser):
-    site = await site_with_notes(stopped_site)
-    model = site.play(call("save", text="minutes"), "Filed", "Only one", ModelError("The provider is down"), "Going on")
-    ui = await browser.sign_in(site)
+async def versions_come_back_with_their_files_and_writes(site, ui, reader):
+    down = ModelError("The provider is down", code="auth")
+    model = site.play(call("code__create_issue", title="Minutes"), "Filed", "Only one", down, "Going on")
+    await ui.go_to("Agents")
+    await ui.sees("Everyone", ui.main)
+    await ui.click("Chat with scribe")
+    await ui.sees("scribe · scripted")
     files = [{"name": name, "mimeType": "text/plain", "buffer": name.encode()} for name in ("a.txt", "b.txt")]
     await ui.page.locator("input[type=file]").set_input_files(files)
     await expect(ui.button("Remove b.txt")).to_be_visible()
@@ -43,7 +70,7 @@ async def test_earlier_versions_come_back_with_their_files_and_writes(stopped_si
     await ui.click("Send", ui.page.locator(".turn"))
     await expect(answers).to_have_text(["Only one"])
     assert "b.txt" in str(model.requests[-1].messages) and "a.txt" not in str(model.requests[-1].messages)
-    await ui.sees("minutes", ui.page.get_by_role("region", name="Done in other versions"))
+    await ui.sees("Minutes", ui.page.get_by_role("region", name="Done in other versions"))
 
     await ui.click("Retry")
     await ui.sees("The provider is down")
@@ -62,28 +89,68 @@ async def test_earlier_versions_come_back_with_their_files_and_writes(stopped_si
     await ui.say("Next", until="Going on")
     assert "Filed" in str(model.requests[-1].messages)
 
-    await site.user("vera", role="viewer")
-    await site.owner.ok("PUT", f"{ui.session}/shares", {"users": ["vera"]})
-    reader = await (await browser.sign_in(site, "vera")).at(ui.session)
+    await ui.choose("Chat actions", "Share")
+    await ui.fill({"People": "vera"})
+    await ui.click("Save", ui.dialog)
+    await expect(ui.dialog).to_have_count(0)
+    await reader.at(ui.session)
     await expect(reader.page.locator(".answer .prose")).to_have_text(["Filed", "Going on"])
     await expect(reader.page.get_by_role("group", name="Versions")).to_have_count(0)
+    await expect(reader.button("Edit").or_(reader.button("Retry")).or_(reader.button("Branch"))).to_have_count(0)
     await ui.click("Later version")
     await expect(reader.page.locator(".answer .prose")).to_have_text(["Only one"])
 
 
-async def test_a_search_hit_and_a_branch_lead_to_their_turn(site, ui):
+async def a_long_approval_fits_a_phone_and_says_who_decided(site, browser, member, admin, bob):
+    page = "\n".join(f"Line {number} of the page" for number in range(400))
+    write = call("code__create_file", file_path="index.md", file_contents=page, branch="draft")
+    site.play(call("code__create_issue"), write, "Left alone")
+    await member.at("/?agent=scribe")
+    await member.sees("scribe · scripted")
+    await member.say("Publish it", until="owner or bob")
+    await expect(member.button("Approve")).to_have_count(0)
+    await member.sees("Not run")
+    await member.misses("Failed")
+
+    await admin.page.set_viewport_size(PHONE)
+    for path in (member.session, "/approvals"):
+        await admin.at(path)
+        card = admin.page.get_by_role("region", name="Approval of code__create_file")
+        diff, arguments = card.get_by_role("group", name="What it would do"), card.locator(".arguments")
+        await expect(diff).to_be_in_viewport()
+        await expect(admin.button("Approve")).to_be_in_viewport()
+        assert (await diff.bounding_box())["y"] < (await arguments.bounding_box())["y"]
+    await admin.look("approval-long")
+    await expect(arguments).not_to_contain_text("Line 399")
+    await card.get_by_role("button", name=re.compile("Show all .* of file_contents")).click()
+    await admin.sees("Line 399", arguments)
+
+    async def bob_is_quicker(route):
+        await bob.ok("POST", route.request.url.removeprefix(site.url), {"approve": False, "reason": "Not yet"})
+        await route.continue_()
+
+    browser.expects("status of 409")
+    await admin.page.route(re.compile(r"/calls/[^/]+$"), bob_is_quicker)
+    await admin.click("Approve")
+    await admin.sees("bob has already denied this call: Not yet")
+    await member.sees("Left alone")
+    _, text = await member.downloaded(member.choose("Chat actions", "Export as Markdown"))
+    assert "`code__create_file` was denied by bob" in text and "which was not run" in text and "Line 399" in text
+
+
+async def a_search_hit_and_a_branch_lead_to_their_turn(site, ui, ada):
     site.play("The heron nests early", "A stork", *(f"Answer {number}\n\n" * 5 for number in range(14)))
-    session = await site.owner.session()
-    await site.owner.run(session, "Which bird?")
-    retried = await site.owner.ok("POST", f"{session}/retry")
-    await site.owner.result(session, retried["task_id"])
+    session = await ada.session()
+    await ada.run(session, "Which bird?")
+    retried = await ada.ok("POST", f"{session}/retry")
+    await ada.result(session, retried["task_id"])
     for number in range(14):
-        await site.owner.run(session, f"Question {number}")
+        await ada.run(session, f"Question {number}")
     chats, linked = ui.page.get_by_role("list", name="Chats"), ui.page.locator(".turn.linked")
 
     async def search(words):
         await ui.fill({"Search chats": words})
-        await expect(chats.get_by_role("link")).to_have_attribute("href", re.compile(f"q={words}$"))
+        await expect(chats.locator(f"a[href$='q={words}']")).to_have_count(1)
         await chats.get_by_role("link").click()
 
     await search("STORK")
@@ -101,36 +168,3 @@ async def test_a_search_hit_and_a_branch_lead_to_their_turn(site, ui):
     await ui.click("Source")
     await ui.sees("The heron nests early", linked)
     assert ui.session.startswith(f"{session}?turn=")
-
-
-async def test_a_long_approval_fits_a_phone_and_calls_that_never_ran_say_so(stopped_site, browser):
-    site = await site_with_notes(stopped_site, "approvers: [owner, bob]\n")
-    page = "\n".join(f"Line {number} of the page" for number in range(400))
-    site.play(call("save"), call("filesystem_write_file", path="index.md", content=page), "Left alone")
-    bob = await site.user("bob")
-    ui = await browser.sign_in(site, viewport=PHONE)
-    await ui.say("Publish it")
-    card = ui.page.get_by_role("region", name="Approval of filesystem_write_file")
-    diff = card.get_by_role("group", name="What it would do")
-    await expect(diff).to_be_in_viewport()
-    await expect(ui.button("Approve")).to_be_in_viewport()
-    arguments = card.locator(".arguments")
-    assert (await diff.bounding_box())["y"] < (await arguments.bounding_box())["y"]
-    await ui.look("approval-long")
-    await expect(arguments).not_to_contain_text("Line 399")
-    await card.get_by_role("button", name=re.compile("Show all .* of content")).click()
-    await ui.sees("Line 399", arguments)
-    await ui.sees("Not run")
-    await ui.misses("Failed")
-
-    async def bob_is_quicker(route):
-        await bob.ok("POST", route.request.url.removeprefix(site.url), {"approve": False, "reason": "Not yet"})
-        await route.continue_()
-
-    browser.expects("status of 409")
-    await ui.page.route(re.compile(r"/calls/[^/]+$"), bob_is_quicker)
-    await ui.click("Approve")
-    await ui.sees("bob has already denied this call: Not yet")
-    await ui.sees("Left alone")
-    _, text = await ui.downloaded(ui.choose("Chat actions", "Export as Markdown"))
-    assert "`filesystem_write_file` was denied by bob" in text and "which was not run" in text and "Line 399" in text

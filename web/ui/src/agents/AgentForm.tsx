@@ -9,7 +9,6 @@ import {
   Checkbox,
   Form,
   Group,
-  JsonField,
   LinesField,
   NumberField,
   Select,
@@ -17,6 +16,7 @@ import {
   TextField,
   toggled,
 } from "../components/forms";
+import { JsonField } from "../components/JsonField";
 import { Section } from "../components/Page";
 import { AgentToolkits, ToolkitDialog } from "../toolkits/AgentToolkits";
 import { PipelineField } from "./PipelineField";

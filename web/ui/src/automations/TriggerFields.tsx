@@ -4,13 +4,13 @@ import {
   Checkbox,
   type Controlled,
   Group,
-  JsonField,
   LinesField,
   NumberField,
   Select,
   TextArea,
   TextField,
 } from "../components/forms";
+import { JsonField } from "../components/JsonField";
 import type { Schema } from "../lib/json-schema";
 import { kindOf, type Settings } from "./settings";
 import { WhenFields } from "./WhenFields";

@@ -17,7 +17,6 @@ import {
   type Controlled,
   DateTimeField,
   Group,
-  JsonField,
   LinesField,
   NumberField,
   Radios,
@@ -26,6 +25,7 @@ import {
   TextField,
   toggled,
 } from "./forms";
+import { JsonField } from "./JsonField";
 import { isSame } from "./useEdit";
 
 const ACRONYMS = /\b(url|api|id|ssl|ca|jql|cql|sha|pr)\b/gi;

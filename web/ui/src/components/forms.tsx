@@ -87,7 +87,7 @@ export interface Labelled {
 }
 export type Controlled<T> = { value: T; onChange(value: T): void };
 
-type FieldProps<Tag extends "input" | "textarea" | "select", T> = Labelled &
+export type FieldProps<Tag extends "input" | "textarea" | "select", T> = Labelled &
   Omit<ComponentProps<Tag>, "value" | "onChange"> &
   Controlled<T>;
 
@@ -161,21 +161,8 @@ export function LinesField({ value, onChange, ...rest }: FieldProps<"textarea", 
     onChange(read(text));
   }
   const shown = json(read(typed)) === json(value) ? typed : value.join("\n");
-  return <TextArea rows={2} {...rest} value={shown} onChange={change} />;
-}
-
-/** A field for any JSON value. While its text is not JSON, the form can't be submitted. */
-export function JsonField({ value, onChange, ...rest }: FieldProps<"textarea", unknown>) {
-  const [typed, setTyped] = useState(json(value) ?? "");
-  function check({ currentTarget: box }: { currentTarget: HTMLTextAreaElement }) {
-    try {
-      onChange(box.value.trim() ? JSON.parse(box.value) : undefined);
-      box.setCustomValidity("");
-    } catch (error) {
-      box.setCustomValidity(`This must be JSON. ${(error as Error).message}`);
-    }
-  }
-  return <TextArea className="mono" spellCheck={false} {...rest} value={typed} onChange={setTyped} onInput={check} />;
+  const rows = Math.max(rest.rows ?? 2, Math.min(shown.split("\n").length, 8));
+  return <TextArea {...rest} rows={rows} value={shown} onChange={change} />;
 }
 
 export function Select({ label, hint, onChange, ...rest }: FieldProps<"select", string>) {

@@ -107,7 +107,8 @@ export function Composer({ draftId, skills, placeholder, onSend, onStop, childre
   }
 
   useEffect(() => {
-    if (!hasOnlyTouch()) box.current?.focus();
+    // The page's bar is there before the chat has loaded, and its menu would close.
+    if (!hasOnlyTouch() && !document.activeElement?.closest(".bar")) box.current?.focus();
   }, []);
   // biome-ignore lint/correctness/useExhaustiveDependencies: the box grows with its text
   useLayoutEffect(() => {
