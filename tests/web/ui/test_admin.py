@@ -78,7 +78,7 @@ async def test_an_admin_prices_a_new_provider_for_a_capped_member_and_reads_the_
     models = ui.page.get_by_role("region", name="By model").get_by_role("cell")
     await expect(models).to_have_text(["mine/scripted", "1,234,577", "8,906", "$0.397652+ 15 unpriced tokens"])
     await ui.fill({"Measure": "Cost"})
-    await ui.sees("At least $0.40")
+    await ui.sees("$0.40 in 30 days, plus unpriced tokens")
     await ui.look("admin-usage-mixed")
     await ui.fill({"By": "User"})
     await ui.look("admin-usage")

@@ -77,8 +77,8 @@ export function Usage() {
             .map((its) => Map.groupBy(its, (row) => row.day))
             .map((byDay) => days.map((day) => sum(byDay.get(day) ?? [], amountOf)));
           const unpriced = [...new Set(rows.filter(unpricedOf).map((row) => row.model))];
-          const bound = measure === "cost" && unpriced.length > 0 ? "At least " : "";
-          const total = `${bound}${format(sum(rows, amountOf))} ${measure === "cost" ? "" : "tokens "}in ${period} days`;
+          const rest = measure === "cost" && unpriced.length > 0 ? ", plus unpriced tokens" : "";
+          const total = `${format(sum(rows, amountOf))} ${measure === "cost" ? "" : "tokens "}in ${period} days${rest}`;
           return (
             <>
               {unpriced.length > 0 && (
@@ -86,7 +86,7 @@ export function Usage() {
                   The cost leaves out what was used without a price: {unpriced.join(", ")}.{" "}
                   {isAdmin && (
                     <>
-                      Set prices under <Link href="/settings/providers">Providers</Link>.
+                      A price counts from when it is set, under <Link href="/settings/providers">Providers</Link>.
                     </>
                   )}
                 </Notice>
