@@ -351,7 +351,7 @@ CREATE TABLE retinue_version (
 	version_num VARCHAR(32) NOT NULL,
 	CONSTRAINT retinue_version_pkc PRIMARY KEY (version_num)
 );
-INSERT INTO "retinue_version" VALUES('0017');
+INSERT INTO "retinue_version" VALUES('0018');
 CREATE TABLE saved_cases (
 	root_id TEXT NOT NULL,
 	task_id TEXT NOT NULL,
@@ -413,7 +413,7 @@ CREATE TABLE spending (
 	cache_read_tokens BIGINT DEFAULT '0' NOT NULL,
 	cache_write_tokens BIGINT DEFAULT '0' NOT NULL,
 	reasoning_tokens BIGINT DEFAULT '0' NOT NULL,
-	cost DOUBLE,
+	cost DOUBLE, unpriced_tokens BIGINT DEFAULT '0' NOT NULL,
 	PRIMARY KEY (user_name, day, model)
 )
  WITHOUT ROWID
