@@ -60,6 +60,10 @@ async def test_calls_are_approved_edited_and_denied_in_the_chat_from_the_keyboar
     await expect(ui.field("cents")).to_be_focused()  # it isn't JSON, so nothing was sent
     await keyboard.press("Backspace")
     await ui.look("approval-edit")
+    await ui.page.get_by_role("link", name="Agents", exact=True).click()
+    await expect(card).to_have_count(0)
+    await ui.page.go_back()
+    await expect(ui.field("cents")).to_have_value("25")
     await press("Approve with changes")
     await ui.sees("A2", card)
     await press("Deny…")

@@ -12,14 +12,16 @@ import { Arguments, Diff } from "../components/text";
 import { escapeInvisible, json } from "../lib/format";
 import { hasRoundedNumber, type Values } from "../lib/json-schema";
 import { decidersOf, RequestCard, type RequestProps, sendAnswer } from "./RequestCard";
+import { useCardDraft } from "./useCardDraft";
 
 const CutOffChoices = onDemand(async () => (await import("./CutOffChoices")).CutOffChoices);
 
 /** The card that shows a waiting tool call and its preview, and lets a person approve, edit or deny it. */
 export function Approval({ sessionId, call, mayApprove, children }: RequestProps) {
-  const [mode, setMode] = useState<"edit" | "deny">();
-  const [values, setValues] = useState(call.arguments);
-  const [reason, setReason] = useState("");
+  const request = `${sessionId} ${call.seq}`;
+  const [mode, setMode] = useCardDraft<"edit" | "deny" | undefined>(`${request} mode`, undefined);
+  const [values, setValues] = useCardDraft(`${request} arguments`, call.arguments);
+  const [reason, setReason] = useCardDraft(`${request} reason`, "");
   const [always, setAlways] = useState(false);
   const path = { session_id: sessionId, call_id: call.call_id };
   // It is read again only when the server says that it has changed, so that it doesn't change under its reader.

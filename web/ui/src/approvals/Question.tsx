@@ -1,19 +1,19 @@
-import type { EventOf } from "@retinue/client";
 import { MessageCircleQuestion } from "lucide-react";
-import { useState } from "react";
-import { useMe } from "../api/queries";
 import { AnswerButton, Button } from "../components/buttons";
 import { Form, TextField } from "../components/forms";
 import { SchemaInput } from "../components/SchemaFields";
 import { escapeInvisible } from "../lib/format";
 import { formValue } from "../lib/json-schema";
 import { decidersOf, RequestCard, type RequestProps, sendAnswer } from "./RequestCard";
+import { useCardDraft } from "./useCardDraft";
 
 /** The card that shows a question, with a form made from its schema. */
 export function Question({ sessionId, call, mayApprove, children }: RequestProps) {
   const { text = "", schema = {} } = call.question ?? {};
-  const [value, setValue] = useAnswerDraft(call);
-  const [reason, setReason] = useState<string>();
+  // A workflow that refuses an answer asks again, under another step.
+  const question = `${call.task_id} ${call.step?.replace(/:again\d+$/, "") ?? call.call_id}`;
+  const [value, setValue] = useCardDraft<unknown>(question, undefined);
+  const [reason, setReason] = useCardDraft<string | undefined>(`${sessionId} ${call.seq} reason`, undefined);
   const answer = (result: unknown) => sendAnswer(sessionId, call.call_id, { result });
   const decline = (
     <Button tone="quiet" onClick={() => setReason("")}>
@@ -50,17 +50,4 @@ export function Question({ sessionId, call, mayApprove, children }: RequestProps
       )}
     </RequestCard>
   );
-}
-
-const drafts = new Map<string, unknown>();
-
-/** Holds what was typed across page changes, and for when a workflow refuses an answer and asks again. */
-function useAnswerDraft({ task_id, step, call_id }: EventOf<"tool.waiting">): [unknown, (value: unknown) => void] {
-  const key = `${useMe().user.name} ${task_id} ${step?.replace(/:again\d+$/, "") ?? call_id}`;
-  const [value, setValue] = useState(drafts.get(key));
-  function change(next: unknown) {
-    drafts.set(key, next);
-    setValue(next);
-  }
-  return [value, change];
 }
