@@ -35,7 +35,7 @@ test test-quick: export PYTHONDONTWRITEBYTECODE :=
 # mypy uses one core for a minute or more, so it runs beside the tests.
 test:
 	@$(MAKE) --no-print-directory -j3 env-dev env-web env-node
-	@$(MAKE) --no-print-directory -j2 lint pytest
+	@$(MAKE) --no-print-directory -j2 lint pytest || { echo "If all tests passed, make lint shows what failed."; exit 1; }
 
 .PHONY: pytest
 pytest: .venv-dev/collected
