@@ -2,6 +2,7 @@ import base64
 import io
 import wave
 
+import pytest
 from playwright.async_api import expect
 
 from retinue.core.content import text_of
@@ -152,6 +153,7 @@ async def test_a_draft_survives_a_failed_send_and_is_sent_once(site, ui, browser
     await expect(ui.message).to_have_value("")
 
 
+@pytest.mark.parametrize("browser", ["whole chromium"], indirect=True)  # for the microphone
 async def test_dictation_and_reading_aloud_go_through_the_operators_services(stopped_site, browser):
     with wave.open(sound := io.BytesIO(), "wb") as writing:
         writing.setparams((1, 2, 8000, 0, "NONE", ""))

@@ -1,6 +1,7 @@
 import re
 from pathlib import Path
 
+import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer as WebServer
 from playwright.async_api import expect
@@ -61,6 +62,7 @@ async def mark_of(site, base, query):
     return "src:" + (await site.owner.ok("GET", f"/api/knowledge/{base}/search?q={query}"))["items"][0]["id"]
 
 
+@pytest.mark.parametrize("browser", ["whole chromium"], indirect=True)  # for its PDF viewer
 async def test_a_folder_becomes_a_base_and_a_citation_opens_the_right_page(site, ui, browser):
     await ui.go_to("Knowledge")
     await ui.sees("No knowledge bases")
