@@ -18,7 +18,7 @@ from retinue.models.prices import Prices
 from retinue.runtime.agent.sources import ProgramAgents
 from retinue.runtime.process import ProcessState
 from retinue.runtime.sessions.manager import SessionManager
-from retinue.store.opening import open_store
+from retinue.store.opening import close_store, open_store
 from retinue.store.owners import Owners
 from retinue.store.store import Store
 from retinue.uploads.uploads import Uploads, blob_store_for
@@ -126,8 +126,7 @@ class Engine:
                     await self._dry_runner.close()
                     self._dry_runner = None
                 if manager:
-                    manager.store.close()
-                    manager.owners.close()
+                    await close_store(manager.store, manager.owners)
                 await self.catalog.toolsets.close()
                 await self.models.close()
                 if manager and self._tracing:

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import contextmanager
 
+from retinue.cluster.lease import Lease
 from retinue.core.events import StoredEvent
 from retinue.runtime.sessions.placement import LocalPlacement, Orphan
 from retinue.runtime.state.log import Log
@@ -21,37 +22,45 @@ class TemporalPlacement:
         """Asks Temporal to place a session on some node."""
         self._me = owners.me
         self._local = LocalPlacement(owners)
-        self._placed_at: dict[Log, float] = {}
+        self._leases: dict[Log, Lease] = {}
 
     @contextmanager
-    def placed(self, log: Log, time: float) -> Iterator[None]:
-        """Let a session's tasks start here during the block. Those that outlast it go on until they are superseded."""
-        self._placed_at[log] = time
+    def placed(self, log: Log, lease: Lease) -> Iterator[None]:
+        """Let a session's tasks run here during the block. Those that outlast it start no more calls."""
+        self._leases[log] = lease
         try:
             yield
         finally:
-            self._end(log, time)
+            self._end(log, lease)
 
-    def is_latest(self, log: Log, time: float) -> bool:
-        """Whether the placement made at this time still holds."""
-        return self._placed_at.get(log) == time
+    def is_latest(self, log: Log, lease: Lease) -> bool:
+        """Whether this node knows of no later placement."""
+        return self._leases.get(log) is lease
 
-    def _end(self, log: Log, time: float) -> None:
-        if self.is_latest(log, time):
-            del self._placed_at[log]
+    def _end(self, log: Log, lease: Lease) -> None:
+        if self.is_latest(log, lease):
+            del self._leases[log]
+
+    def on_renewal(self, lease: Lease) -> None:
+        """Wake the calls that wait for a lease which is held again."""
+        for log in [log for log, each in self._leases.items() if each is lease]:
+            log.wake()
 
     def may_run(self, log: Log, task: TaskState, *, has_agent: bool) -> bool:
-        return not task.is_served or (has_agent and log in self._placed_at)
+        return not task.is_served or (has_agent and log in self._leases)
+
+    def may_act(self, log: Log, task: TaskState) -> bool:
+        return not task.is_served or (log in self._leases and self._leases[log].is_held)
 
     async def orphans(self, log: Log, due: Callable[[], list[TaskState]]) -> AsyncIterator[Orphan]:
         for task in due():
-            epoch, time = task.epoch, self._placed_at.get(log)
-            if not task.is_served or time is None:
+            epoch, lease = task.epoch, self._leases.get(log)
+            if not (task.is_served and lease and lease.is_held):
                 continue
             # Temporal has found its owner gone, or done with it. Only the latest placement may act on that.
-            match await log.store.claim(log.root_id, time, task.id):
+            match await log.store.claim(log.root_id, lease.placed_at, task.id):
                 case "stale":
-                    self._end(log, time)
+                    self._end(log, lease)
                     log.wake()
                 case "fresh":
                     task.owned_epoch = 1
@@ -72,5 +81,5 @@ class TemporalPlacement:
         return []  # Temporal hands them out
 
     def on_commit(self, log: Log, events: Sequence[StoredEvent]) -> None:
-        if log not in self._placed_at and (log.tasks or any(map(is_served, events))):
+        if log not in self._leases and (log.tasks or any(map(is_served, events))):
             self.wake(log.root_id)

@@ -22,6 +22,10 @@ class DatabaseUnavailable(StorageError):
     """The database server can't be reached at present. Uncommitted work is kept until it is back."""
 
 
+class AnswerLost(DatabaseUnavailable):
+    """The connection broke during a commit, which may or may not have been made."""
+
+
 class WriteConnection(Protocol):
     """The connection that writes. One thread uses it at a time."""
 

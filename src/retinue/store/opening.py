@@ -19,6 +19,19 @@ async def open_store(where: Path | str) -> tuple[Store, Owners]:
     return await asyncio.to_thread(_open_server, where, loop)
 
 
+async def close_store(store: Store, owners: Owners) -> None:
+    """Finish the queued writes, and leave the processes that share the database."""
+
+    def close() -> None:
+        store.close()
+        owners.close()
+
+    if isinstance(store.database, SqliteDatabase):
+        return close()
+    store.refuse_writes()
+    await asyncio.shield(asyncio.to_thread(close))  # on a network that is cut, it takes until the timeouts
+
+
 def needs_cluster_extra(setting: str, error: ImportError) -> ConfigError:
     return ConfigError(
         f"{setting} needs the cluster extra, and {error.name or 'its driver'} is not installed. "

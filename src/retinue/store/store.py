@@ -60,6 +60,10 @@ class Store:
         self._readers.close()
         self._writer.close()
 
+    def refuse_writes(self) -> None:
+        """Queue no more. Call it on the event loop, before `close` is called on another thread."""
+        self._writer.is_closed = True
+
     def writes_in_flight(self) -> int:
         return self._writer.in_flight
 
@@ -101,6 +105,10 @@ class Store:
             decisions = (event for event in events if type(event) in audit_rows.DECISIONS)
             writes += [(self._sql.add_audit_entry, audit_rows.of_decision(root_id, payer, each)) for each in decisions]
         return self._write(root_id, (self._sql.advance_log, span), *writes, *receipt, topic=root_id, at_once=True)
+
+    async def ends_at(self, root_id: str, seq: int) -> bool:
+        """Whether a log ends at `seq`. Unlike a read, this waits for an append that is still under way."""
+        return await self._write(root_id, (self._sql.advance_log, {"session": root_id, "seen": seq, "last_seq": seq}))
 
     async def add_session(
         self,

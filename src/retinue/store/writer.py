@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 from sqlalchemy.engine.interfaces import DBAPICursor
 
 from retinue.core.errors import Closed
-from retinue.store.database import ChangeListener, Database
+from retinue.store.database import AnswerLost, ChangeListener, Database, DatabaseUnavailable
 from retinue.store.rows import SharedWrite
 
 T = TypeVar("T")
@@ -56,7 +56,7 @@ class Writer:
         self._connection = database.connection()
         self._connection.changed_by_others()
         self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
-        self._closed = False
+        self.is_closed = False
         self._turn = threading.Lock()
         self.in_flight = 0
         self._was_quick = False
@@ -80,7 +80,7 @@ class Writer:
         returns False, the writes in `shared`, which it may fill, are made too.
         With `at_once`, the future may be done already, so awaiting it need not yield.
         """
-        if self._closed:
+        if self.is_closed:
             raise Closed
         future: asyncio.Future[T] = self._loop.create_future()
         job = _Job(write, future, session, topic, shared, scrub)
@@ -112,7 +112,7 @@ class Writer:
 
     def close(self) -> None:
         """Finish what is queued. This blocks."""
-        self._closed = True
+        self.is_closed = True
         self._jobs.put(None)
         self.wake()
         self._thread.join()
@@ -170,6 +170,8 @@ class Writer:
                     self._commit([job])
                 else:
                     job.error = self._database.explain(error)
+                    if not is_undone and isinstance(job.error, DatabaseUnavailable):
+                        job.error = AnswerLost(str(job.error))
             deletes = False
         self._was_quick = time.monotonic() - began < _QUICK_SECONDS
         if deletes:

@@ -1,6 +1,7 @@
 """What the parts of one run share."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import logging
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
 
 from msgspec.structs import replace
@@ -17,6 +18,7 @@ from retinue.runtime.state.log import Decide, Log
 from retinue.runtime.state.task import TaskState
 from retinue.runtime.state.transcript import Past
 
+logger = logging.getLogger("retinue")
 working_on: ContextVar[tuple[str, str] | None] = ContextVar("working_on", default=None)
 """The session and the task, for whatever is logged during a run."""
 _KEPT = "The retry failed, so the conversation keeps the earlier answer."
@@ -26,16 +28,22 @@ class Superseded(Exception):
     """Someone else has finished the task or taken it over."""
 
 
+class _NoLease(Exception):
+    """A commit would start a call, and the task may be about to move to another node."""
+
+
 class RunContext:
     """A running task with its agent, tools and history. Every commit of the run goes through it."""
 
     agent: BoundAgent
     """Set, like `tools` and `past`, as the run begins."""
 
-    def __init__(self, log: Log, task: TaskState, process: ProcessState) -> None:
+    def __init__(self, log: Log, task: TaskState, process: ProcessState, may_act: Callable[[], bool]) -> None:
         self.log = log
         self.task = task
         self.process = process
+        self.may_act = may_act
+        """False while a cluster's node can't be sure of its lease on the session."""
         self.budgets = Budgets(log, task)
         self.tools = TaskTools()
         self.past = Past()
@@ -66,13 +74,28 @@ class RunContext:
             if self.is_superseded:
                 raise Superseded
             events = decide()
+            if not self.may_act() and any(isinstance(event, e.ToolStarted) for event in events):
+                raise _NoLease
             if not (events and (fallback := self._fallback(events[-1]))):
                 return truncated(self.task, _with_last_warnings(events), self.page_chars)
             events = _with_last_warnings([*events[:-1], *self.warnings([_KEPT]), events[-1]])
             settled = self.log.doubts.after_switch(lambda doubt: doubt.task_id == self.task.id)
             return [*truncated(self.task, events, self.page_chars), *settled, e.SessionSwitched(head=fallback)]
 
-        await self.log.commit(fenced, by_run=True)
+        while True:
+            try:
+                await self.log.commit(fenced, by_run=True)
+                return
+            except _NoLease:
+                await self.wait_for_lease()
+
+    async def wait_for_lease(self) -> None:
+        """Wait until calls may start again. Raises `Superseded` if the task has moved meanwhile."""
+        logger.warning("Session %s: no call starts until Temporal renews this node's lease.", self.log.root_id)
+        while not (self.may_act() or self.is_superseded):
+            await self.log.changed()
+        if self.is_superseded:
+            raise Superseded
 
     def _fallback(self, last: e.StoredEvent) -> str | None:
         """The task to go back to, if this event ends a failed retry. One that has written or was steered stays."""

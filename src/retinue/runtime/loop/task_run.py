@@ -57,8 +57,7 @@ class TaskRun:
         except (Superseded, Closed):
             raise
         except StorageError:
-            if self._calls.running:  # their results stay in memory for when the disk is back
-                await asyncio.wait(self._calls.running.values())
+            await self._calls.wind_down()
             raise
         except Exception as error:
             await self._fail(error)

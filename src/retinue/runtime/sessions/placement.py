@@ -25,6 +25,9 @@ class Placement(Protocol):
     def may_run(self, log: Log, task: TaskState, *, has_agent: bool) -> bool:
         """Whether the task may run here now. `has_agent` says that its own agent has been loaded here."""
 
+    def may_act(self, log: Log, task: TaskState) -> bool:
+        """Whether a task that runs here may start a call now. The log is woken when that becomes so."""
+
     def orphans(self, log: Log, due: Callable[[], list[TaskState]]) -> AsyncIterator[Orphan]:
         """Those of the `due` tasks, which are not this process's, that it should take over."""
 
@@ -48,6 +51,9 @@ class LocalPlacement:
         self._owners = owners
 
     def may_run(self, log: Log, task: TaskState, *, has_agent: bool) -> bool:
+        return True
+
+    def may_act(self, log: Log, task: TaskState) -> bool:
         return True
 
     async def orphans(self, log: Log, due: Callable[[], list[TaskState]]) -> AsyncIterator[Orphan]:

@@ -168,7 +168,8 @@ class Supervisor:
     def _enter_loop(self, task: TaskState) -> None:
         agent = self.agent_of(task.id)
         assert agent is not None  # or it could not have become ours
-        run = TaskRun(RunContext(self.log, task, self._process), agent, self.history)
+        context = RunContext(self.log, task, self._process, partial(self._placement.may_act, self.log, task))
+        run = TaskRun(context, agent, self.history)
         worker = self._process.spawn(run.run(), self.variables_of(task.id))
         self.runs[task.id] = run, worker
         worker.add_done_callback(partial(self._left_loop, task))

@@ -40,7 +40,9 @@ class Call:
     """The calls that it started, directly or not, and that aren't idempotent."""
     nested_results: dict[str, e.ToolResult] = field(default_factory=dict)
     uncommitted_result: list[e.StoredEvent] | None = None
-    """The tool's result and its effects, until they are on disk. The only field that a crash loses."""
+    """The tool's result and its effects, until they are on disk. A crash loses it."""
+    unused_start: e.ToolStarted | None = None
+    """A start that this process recorded, and then could not act on. A crash loses it too."""
 
     @classmethod
     def of(cls, call: ToolCall) -> "Call":

@@ -20,8 +20,10 @@ from retinue.core.ids import now, parent_of, root_of
 from retinue.runtime.state.doubts import Doubts
 from retinue.runtime.state.drafts import Draft
 from retinue.runtime.state.grants import Grants
+from retinue.runtime.state.lost_answers import stored_since
 from retinue.runtime.state.signals import Signals
 from retinue.runtime.state.task import TaskState
+from retinue.store.database import AnswerLost
 from retinue.store.owners import UNPLACED
 from retinue.store.reads import queries
 from retinue.store.store import Store
@@ -97,8 +99,15 @@ class Log:
                     self._written(stamped, by_run, writing)
                 else:  # the write goes on even if our caller is cancelled, and then it must still be taken in
                     writing.add_done_callback(partial(self._written, stamped, by_run))
-                if await asyncio.shield(writing):
-                    return True
+                try:
+                    if await asyncio.shield(writing):
+                        return True
+                except AnswerLost:
+                    if stored := await stored_since(self.store, self.root_id, self.created_at, stamped, by_run=by_run):
+                        self._take_in(stamped, by_run)
+                        self._apply(stored)
+                        self.notify()
+                        return True
                 await self.refresh()
         return False
 
@@ -122,17 +131,21 @@ class Log:
 
     def _written(self, events: list[e.StoredEvent], by_run: bool, writing: "asyncio.Future[bool]") -> None:
         if writing.exception() is None and writing.result():
-            self.on_commit(events)
-            self._apply(events)
-            if by_run and all(map(_is_routine_step, events)):
-                self._wake_runs()  # no task has begun, ended or come to wait, so nobody else need look
-                return
-            # Whoever starts or resumes a task owns it. A refresh may have taken these events in first.
-            for event in events:
-                task = self.tasks.get(event.task_id)
-                if task and (event.seq == task.first_seq or event.type == "task.resumed"):
-                    task.owned_epoch = 0 if self.store.owner_of(event) == UNPLACED else getattr(event, "epoch", 1)
-            self.notify()
+            self._take_in(events, by_run)
+
+    def _take_in(self, events: list[e.StoredEvent], by_run: bool) -> None:
+        """Apply what this process has committed."""
+        self.on_commit(events)
+        self._apply(events)
+        if by_run and all(map(_is_routine_step, events)):
+            self._wake_runs()  # no task has begun, ended or come to wait, so nobody else need look
+            return
+        # Whoever starts or resumes a task owns it. A refresh may have taken these events in first.
+        for event in events:
+            task = self.tasks.get(event.task_id)
+            if task and (event.seq == task.first_seq or event.type == "task.resumed"):
+                task.owned_epoch = 0 if self.store.owner_of(event) == UNPLACED else getattr(event, "epoch", 1)
+        self.notify()
 
     async def refresh(self) -> None:
         """Read and apply what other processes have appended."""

@@ -22,7 +22,11 @@ _DEFAULTS = {
     "tcp_user_timeout": 15_000,
     "fallback_application_name": "retinue",
 }
-_SESSION = "SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 3; SET jit = off"
+# The same for the server's end. It sends no keepalive while a notice is unacknowledged, so it needs the timeout too.
+_SESSION = (
+    "SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 3; "
+    "SET tcp_user_timeout = '15s'; SET jit = off"
+)
 _SLOW_FAILURE_SECONDS = 1.0
 _GOING_AWAY = ("08", "57P", "25P03", "25006")  # a lost connection, a shutdown, our own timeout, a demoted primary
 

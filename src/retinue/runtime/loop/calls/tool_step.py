@@ -35,6 +35,10 @@ class CallRunner:
         self._nested_values: dict[str, list[Any]] = {}
         self._checked: tuple[Call, int, str | None] | None = None
         """The call that was just previewed, the approval that this was for, and the preview."""
+        self._invoked: set[str] = set()
+        for call in self._task.calls.values():
+            if call.started and call.started is call.unused_start:
+                call.cut_off, call.unused_start = False, None
 
     def has_next(self) -> bool:
         calls = self._task.current_calls()
@@ -125,9 +129,22 @@ class CallRunner:
             if call.id not in self.running:
                 self.running[call.id] = asyncio.create_task(self._run_call(call))
 
+    async def wind_down(self) -> None:
+        """Let the running tools end, once nothing can be stored. The next run takes up the calls that have not begun."""
+        for call in self._task.calls.values():
+            if call.is_at_work and not (call.wait or call.parent_id or call.id in self._invoked):
+                call.unused_start = call.started
+                if held_back := self.running.get(call.id):
+                    held_back.cancel()
+        if self.running:  # their results stay in memory for when the database is back
+            await asyncio.wait(self.running.values())
+
     async def _run_call(self, call: Call) -> None:
         try:
             await wait_for_turn(self._run, call)
+            if not self._run.may_act():  # the node may have been frozen or cut off since it recorded the start
+                await self._run.wait_for_lease()
+            self._invoked.add(call.id)
             outcome = await self._invoke(call)
             await self._run.commit(lambda: self._events_of(call, outcome) if call.id in self._task.calls else [])
         except Exception as error:
