@@ -34,7 +34,7 @@ def wait_until(is_ready, process):
 
 
 @asynccontextmanager
-async def forwarding(port, address, **options):
+async def forwarding(port, address, host="127.0.0.1", **options):
     """Makes one of our servers reachable on another port, while the block lasts."""
     writers = []
 
@@ -49,7 +49,7 @@ async def forwarding(port, address, **options):
         writers.extend([writer, onward[1]])
         await asyncio.gather(pump(reader, onward[1]), pump(onward[0], writer))
 
-    async with await asyncio.start_server(connect, "127.0.0.1", port, **options):
+    async with await asyncio.start_server(connect, host, port, **options):
         try:
             yield
         finally:
@@ -60,12 +60,12 @@ async def forwarding(port, address, **options):
 class Postgres:
     """Use it in a `with` block. Without `is_durable` it syncs nothing, which only the machine's own crash shows."""
 
-    def __init__(self, is_durable=False):
+    def __init__(self, is_durable=False, host="127.0.0.1"):
         initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
         if initdb is None:
             raise Missing("PostgreSQL is not installed: `apt-get install postgresql` or `brew install postgresql`")
         self.programs = Path(initdb).resolve().parent
-        self.port = free_port()
+        self.host, self.port = host, free_port()
         self.process = None
         self._user = "postgres" if hasattr(os, "geteuid") and os.geteuid() == 0 else None  # it refuses to run as root
         self._is_durable = is_durable
@@ -78,6 +78,8 @@ class Postgres:
             shutil.chown(self._folder, self._user)
         options = ["--auth=trust", "--username=test", "--no-sync", "--encoding=UTF8", "--locale=C"]
         assert self._spawn("initdb", *options).wait() == 0
+        if self.host != "127.0.0.1":  # in the private network of `make chaos`
+            Path(self._folder, "db/pg_hba.conf").write_text(f"host all all {self.host}/16 trust")
         self.start()
         return self
 
@@ -99,7 +101,7 @@ class Postgres:
             with suppress(psycopg.OperationalError):
                 return self.sql("SELECT 1")
 
-        options = ["-h", "127.0.0.1", "-p", str(self.port), "-k", "", *([] if self._is_durable else ["-F"])]
+        options = ["-h", self.host, "-p", str(self.port), "-k", "", *([] if self._is_durable else ["-F"])]
         self.process = self._spawn("postgres", *options)
         deadline = time.monotonic() + 90
         while not answers():
@@ -113,7 +115,7 @@ class Postgres:
             self.process.wait()
 
     def url(self, name="postgres"):
-        return f"postgresql://test@127.0.0.1:{self.port}/{name}"
+        return f"postgresql://test@{self.host}:{self.port}/{name}"
 
     def sql(self, statement, url=None):
         import psycopg
@@ -163,15 +165,15 @@ def s3_server(folder):
 class Temporal:
     """Use it in a `with` block. With `is_durable`, its workflows outlast a restart."""
 
-    def __init__(self, is_durable=False):
+    def __init__(self, is_durable=False, host="127.0.0.1"):
         self._program = shutil.which("temporal")
         if self._program is None:
             raise Missing(
                 "Needs temporal on the PATH. `micromamba create -p DIR -c conda-forge temporalio-cli` puts it in "
                 "DIR/bin, and `brew install temporal` works too."
             )
-        self._port = free_port()
-        self.address = f"127.0.0.1:{self._port}"
+        self._host, self._port = host, free_port()
+        self.address = f"{host}:{self._port}"
         self.process = None
         self._is_durable = is_durable
 
@@ -185,7 +187,9 @@ class Temporal:
         shutil.rmtree(self._folder)
 
     def start(self):
-        command = [self._program, "server", "start-dev", "--ip", "127.0.0.1", "--port", str(self._port), "--headless"]
+        # Its parts dial each other on loopback. Any other host has a network namespace to itself.
+        ip = self._host if self._host == "127.0.0.1" else "0.0.0.0"
+        command = [self._program, "server", "start-dev", "--ip", ip, "--port", str(self._port), "--headless"]
         command += ["--db-filename", f"{self._folder}/db", *_UNSYNCED] if self._is_durable else []
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "env": os.environ | {"HOME": self._folder}}
         self.process = subprocess.Popen(command, **quiet)

@@ -4,27 +4,38 @@ import argparse
 import asyncio
 import json
 import random
+import shutil
+import signal
 import sys
 import time
 from collections import Counter, defaultdict
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack, ExitStack, suppress
 from datetime import UTC, datetime
-from itertools import cycle
+from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import aiohttp
+from yarl import URL
 
 from retinue.store.postgres.database import PostgresDatabase
 from retinue.store.reads import queries
 from retinue.testing import ScriptedModel, serve
 from tests import services
 from tests.chaos import checker, shop, triggers
-from tests.chaos.cluster import LEASE, TOKEN, Faults, Node
+from tests.chaos.cluster import LEASE, NODES, SERVERS, TOKEN, Faults, Node
+from tests.chaos.network import Loopback, Network
 from tests.support import of_type
 
+CRASHES = ["kill_a_node", "freeze_a_node", "kill_postgres", "kill_temporal", "kill_a_node", "restart_a_node"]
+CUTS = [
+    *("cut_a_node_off", "cut_a_node_from_postgres", "cut_a_node_from_temporal"),
+    *("cut_postgres_off", "cut_temporal_off", "drop_the_answers_of_postgres"),
+]
 PLANS = {
-    "all": ["kill_a_node", "freeze_a_node", "kill_postgres", "kill_temporal", "kill_a_node", "restart_a_node"],
+    "all": CRASHES + CUTS,
+    "crashes": CRASHES,
+    "cuts": CUTS,
     "rolling": ["restart_a_node"],
     "freezes": ["freeze_a_node"],
 }
@@ -81,8 +92,9 @@ class Customers:
                 )
 
 
-def write_files(folder, config, ledger_port, has_epoch_check):
-    tools = shop.TOOLS.format(port=ledger_port) + ("" if has_epoch_check else shop.WITHOUT_EPOCH_CHECK)
+def write_files(folder, config, ledger_address, has_epoch_check):
+    host, port = ledger_address
+    tools = shop.TOOLS.format(host=host, port=port) + ("" if has_epoch_check else shop.WITHOUT_EPOCH_CHECK)
     files = {"config.yaml": json.dumps(config), "tools/shop.py": tools}
     files["agents/clerk.agent.md"] = shop.AGENT.format(triggers=json.dumps([triggers.WEBHOOK]))
     files |= {"agents/fulfil.py": shop.WORKFLOW, "agents/ticker.py": triggers.TICKER}
@@ -91,19 +103,28 @@ def write_files(folder, config, ledger_port, has_epoch_check):
         (folder / name).write_text(text)
 
 
-async def run(options, folder, postgres, temporal):
+def faults_for(plan, waves, chance):
+    """One for each wave. If the plan has cuts, the last is a cut that lasts."""
+    chosen = list(islice(cycle(chance.sample(plan, len(plan))), waves))
+    return [*chosen[:-1], "cut_a_node_off_for_good"] if set(plan) & set(CUTS) else chosen
+
+
+async def run(options, plan, folder, postgres, temporal, network):
     ledger, url, made = shop.Ledger(), postgres.new_database(is_empty=True), Counter()
-    nodes, chance = [Node(folder, f"node-{number}") for number in range(3)], random.Random(options.seed)
+    nodes, chance = [Node(folder, name, network) for name in NODES], random.Random(options.seed)
     async with AsyncExitStack() as stack:
         model = stack.enter_context(serve(ScriptedModel(respond=shop.model)))
-        listener = await stack.enter_async_context(await asyncio.start_server(ledger.serve, "127.0.0.1", 0))
+        here, model_url = network.own_address, URL(model.url)
+        listener = await stack.enter_async_context(await asyncio.start_server(ledger.serve, here, 0))
+        if here != model_url.host:
+            await stack.enter_async_context(services.forwarding(model_url.port, model_url.authority, host=here))
         config = {
-            "providers": {"lab": {"api_base": model.url, "model_ids": ["scripted"]}},
+            "providers": {"lab": {"api_base": str(model_url.with_host(here)), "model_ids": ["scripted"]}},
             "title_generation": False,
             "database_url": url,
             "temporal": {"address": temporal.address, "lease": LEASE},
         }
-        write_files(folder, config, listener.sockets[0].getsockname()[1], not options.without_epoch_check)
+        write_files(folder, config, listener.sockets[0].getsockname(), not options.without_epoch_check)
         for node in nodes:
             stack.push_async_callback(node.end)
         await asyncio.gather(*(node.start() for node in nodes))
@@ -114,8 +135,8 @@ async def run(options, folder, postgres, temporal):
         approving = asyncio.create_task(customers.approve())
         stack.callback(approving.cancel)
 
-        faults, plan = Faults(nodes, postgres, temporal, chance), PLANS[options.faults]
-        for start, fault in zip(range(0, options.tasks, _WAVE), cycle(chance.sample(plan, len(plan)))):
+        faults, starts = Faults(nodes, postgres, temporal, network, chance), range(0, options.tasks, _WAVE)
+        for start, fault in zip(starts, faults_for(plan, len(starts), chance), strict=True):
             wave = asyncio.gather(*map(customers.order, range(options.tasks)[start : start + _WAVE]))
             await asyncio.sleep(_WAVE_SECONDS / 2)
             print(
@@ -136,12 +157,13 @@ async def run(options, folder, postgres, temporal):
     with PostgresDatabase(url).engine.connect() as connection:
         root_ids = [root_id for (root_id,) in postgres.sql("SELECT id FROM sessions", url)]
         logs = defaultdict(list, {each: queries.events_after(connection, each, 0, None) for each in root_ids})
-    return customers.acknowledged, logs, ledger.effects, made, (began, ended)
+    return customers.acknowledged, logs, ledger, faults, made, (began, ended)
 
 
-def report(options, folder, acknowledged, logs, effects, made, span):
+def report(options, folder, acknowledged, logs, ledger, faults, made, span):
+    effects = ledger.effects
     events = [event for log in logs.values() for event in log]
-    found = [*checker.violations(acknowledged, logs, effects), *triggers.violations(logs, *span)]
+    found = [*checker.violations(acknowledged, logs, effects), *triggers.violations(logs, *span), *faults.problems]
     found += checker.disturbances(logs) if options.faults == "rolling" else []
     for log in folder.glob("*.log"):
         found += [f"{log.name}: Traceback{part[:1500]}" for part in log.read_text().split("Traceback")[1:2]]
@@ -149,6 +171,7 @@ def report(options, folder, acknowledged, logs, effects, made, span):
     kinds = Counter("webhook" if (s.agent, s.origin) == ("clerk", "trigger") else s.agent for s in starts)
     orders = {task_id for _, task_id in acknowledged.values()}
     ends = Counter(end.status for end in of_type(events, "task.finished") if end.task_id in orders)
+    cut_off = [result for result in of_type(events, "tool.result") if result.outcome_unknown]
     print(f"Seed {options.seed}. Faults: {dict(made)}")
     print(
         f"{len(acknowledged)} acknowledged: {dict(ends)}, {kinds['fulfil']} as workflows, {kinds['webhook']} by webhook"
@@ -156,10 +179,30 @@ def report(options, folder, acknowledged, logs, effects, made, span):
     print(f"{kinds['ticker']} scheduled runs")
     print(
         f"{len(effects)} effects, {sum(each.after_crash for each in of_type(events, 'task.resumed'))} takeovers after "
-        f"a crash, {sum(each.outcome_unknown for each in of_type(events, 'tool.result'))} calls reported as cut off"
+        f"a crash, {len(cut_off)} calls reported as cut off"
     )
+    print(
+        f"Of those, {sum(each.call_id not in ledger.times for each in cut_off)} had no effect, and "
+        f"{sum(ledger.times.get(each.call_id, each.time) > each.time for each in cut_off)} had it after the report"
+    )
+    if faults.longest_recovery:
+        print(f"Every node was ready within {faults.longest_recovery:.0f} seconds of a cut's end")
     print("\n".join([*found[:20], f"{len(found)} violations"]))
     return 1 if found else 0
+
+
+def network_for(plan):
+    """A network that can be cut if the plan needs one and it can be had, and the faults that are possible in it."""
+    if not set(plan) & set(CUTS):
+        return Loopback(), plan
+    try:
+        return Network([*NODES, *SERVERS]), plan
+    except services.Missing as error:
+        notice = f"Cuts of the network are left out, since no network namespace could be made. {error}."
+        if not (rest := [fault for fault in plan if fault not in CUTS]):
+            sys.exit(notice)
+        print(notice)
+        return Loopback(), rest
 
 
 def main():
@@ -168,15 +211,25 @@ def main():
     parser.add_argument("--tasks", type=int, default=500)
     parser.add_argument("--faults", choices=PLANS, default="all", help="rolling also allows no failed or cut-off work")
     parser.add_argument("--without-epoch-check", action="store_true", help="to see that the checker can fail")
+    parser.add_argument("--keep-logs", type=Path, metavar="FOLDER", help="copy the nodes' logs and files there")
     options = parser.parse_args()
+    network, plan = network_for(PLANS[options.faults])
     try:
-        postgres, temporal = services.Postgres(), services.Temporal(is_durable=True)
+        postgres = services.Postgres(host=network.address_of("postgres"))
+        temporal = services.Temporal(is_durable=True, host=network.address_of("temporal"))
     except services.Missing as error:
         sys.exit(str(error))
-    with postgres, temporal, TemporaryDirectory(prefix="retinue-chaos-") as name:
-        longest = options.tasks / _WAVE * 60 + 3 * _SETTLING_SECONDS
-        outcome = asyncio.run(asyncio.wait_for(run(options, Path(name), postgres, temporal), longest))
-        return report(options, Path(name), *outcome)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped
+    with ExitStack() as stack:
+        for host, server in zip(SERVERS, (postgres, temporal), strict=True):
+            with network.inside(host):
+                stack.enter_context(server)
+        folder = Path(stack.enter_context(TemporaryDirectory(prefix="retinue-chaos-")))
+        if options.keep_logs:
+            stack.callback(shutil.copytree, folder, options.keep_logs, dirs_exist_ok=True)
+        longest = options.tasks / _WAVE * 90 + 3 * _SETTLING_SECONDS
+        outcome = asyncio.run(asyncio.wait_for(run(options, plan, folder, postgres, temporal, network), longest))
+        return report(options, folder, *outcome)
 
 
 if __name__ == "__main__":

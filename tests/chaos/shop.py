@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from retinue.testing import call
@@ -14,7 +15,7 @@ from retinue import ToolContext, tool
 
 
 async def _act(name, order, context):
-    reader, writer = await asyncio.open_connection("127.0.0.1", {port})
+    reader, writer = await asyncio.open_connection("{host}", {port})
     writer.write(f"{{name}} {{order}} {{context.call_id}}\\n".encode())
     await reader.readline()
     writer.close()
@@ -57,8 +58,10 @@ async def fulfil(flow, order: str):
     return f"Order {order} is handled."
 """
 WITHOUT_EPOCH_CHECK = """
+from retinue.cluster.placement import TemporalPlacement
 from retinue.runtime.loop.run_context import RunContext
 
+TemporalPlacement.may_act = lambda *_: True
 RunContext.is_superseded = property(lambda scope: scope.task.finished is not None)
 """
 _TOOL_SECONDS = 1.0
@@ -74,11 +77,14 @@ class Effect(NamedTuple):
 class Ledger:
     def __init__(self):
         self.effects = []
+        self.times = {}
+        """When each call took effect."""
 
     async def serve(self, reader, writer):
         with suppress(OSError):
             if len(words := (await reader.readline()).decode().split()) == len(Effect._fields):
                 self.effects.append(Effect(*words))
+                self.times[self.effects[-1].call_id] = datetime.now(UTC)
             await asyncio.sleep(_TOOL_SECONDS)
             writer.write(b"ok\n")
         writer.close()
