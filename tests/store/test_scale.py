@@ -17,6 +17,7 @@ from retinue.runtime.context.history import past_of
 from retinue.runtime.state.log import Log
 from retinue.runtime.state.transcript import Past, Transcript
 from retinue.store import schema
+from retinue.store.copied_history import condensed
 from retinue.store.migrations import upgrade
 from retinue.store.reads import queries, waiting
 from retinue.testing import ScriptedModel, call, reply
@@ -71,6 +72,34 @@ async def test_a_sessions_usage_counts_each_reply_once(app):
     assert [info.usage for info in (await app.sessions()).items] == [Usage(41, 21)]
     assert [turn.calls for turn in (await session.turns()).items] == [1, 1]
     assert (await (await session.branch()).info()).usage == Usage()
+
+
+async def test_a_history_that_is_stored_at_once_gives_the_same_listings_and_updates_no_row_for_each_task(app):
+    helper = Agent(name="helper", model=ScriptedModel(reply("Helped", usage=Usage(1, 1, cost=0.5))))
+    steps = [None, call("helper", task="Help"), call("look"), *[None] * 6, call("look"), call("refund")]
+    replies = [reply("" if step else "Ok", calls=[step] if step else [], usage=Usage(10, 5)) for step in steps]
+    session = await app.create_session(scripted(*replies, agents=[helper], tools=[look, refund]))
+    await session.run("Before the clear")
+    await session.clear()
+    for number in range(7):
+        await session.run(f"Message {number}")
+    store, history = (await app._engine.opened()).store, await session.events()
+    own = [replace(event, session_id="copy") if event.session_id == session.id else event for event in history]
+
+    await store.add_session("copy", "test", {}, None, own)
+
+    async def listings(root_id):
+        sessions, tasks = schema.sessions.c, schema.tasks.c
+        totals = (sessions[name] for name in (*schema.USAGE_COLUMNS, "preview", "cleared_seq", "last_seq"))
+        of_tasks = (column for column in tasks if column.name not in ("root_id", "session_id"))
+        row = await store.row(select(sessions.seconds, *totals).where(sessions.id == root_id))
+        rows = await store.rows(select(*of_tasks).where(tasks.root_id == root_id).order_by(tasks.first_seq))
+        return round(row.seconds, 6), row[1:], rows
+
+    assert await listings("copy") == await listings(session.id)
+    assert (await listings("copy"))[1][:2] == (91, 46)
+    writes = condensed(store._sql, store._writes_for("copy", own, None))
+    assert sum(str(write[0]).startswith("UPDATE sessions") for write in writes if type(write) is tuple) == 4
 
 
 @pytest.mark.parametrize(("tasks", "steps"), [(60, 0), (2, 70)])

@@ -43,6 +43,7 @@ from retinue.store.shared_values import SharedValue
 from retinue.store.statements import Statements
 
 Write = tuple[str, dict[str, Any]]
+AnyWrite = Write | SharedValue | Removal
 _WHOLE = 1
 """The version of a payload that holds all of its event."""
 _PREVIEW_CHARS = 80
@@ -111,7 +112,7 @@ def is_served(event: StoredEvent) -> bool:
 
 def writes_for(
     sql: Statements, root_id: str, event: StoredEvent, owner: str, payer: str | None
-) -> Iterator[Write | SharedValue | Removal]:
+) -> Iterator[AnyWrite]:
     assert event.time is not None
     fields, values = shared_values.split(sql, event)
     yield from values

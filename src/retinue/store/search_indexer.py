@@ -1,6 +1,7 @@
 """Indexing new texts in batches, apart from the commits that stored them."""
 
 import asyncio
+import time
 from collections import defaultdict
 from contextlib import suppress
 
@@ -13,6 +14,7 @@ from retinue.store.search_index.writes import Addition, Text
 from retinue.store.store import Store
 
 _PAUSE_SECONDS = 60
+_LULL_SECONDS = 2
 _FEWEST_TEXTS = 100
 """Fewer are quick to search as they are, and not worth rewriting a block for."""
 _MOST_TEXTS = 1000
@@ -25,9 +27,16 @@ _BACKLOG = select(func.count()).select_from(_UNINDEXED.with_only_columns(*_KEY).
 
 
 async def keep_up(store: Store) -> None:
+    """Index at the first lull after any work, so that a server at rest has none left. A busy one indexes each minute."""
     while True:
+        indexed = seen = store.appends
         await try_to_catch_up(store)
-        await asyncio.sleep(_PAUSE_SECONDS)
+        due_at = time.monotonic() + _PAUSE_SECONDS
+        while (seconds := due_at - time.monotonic()) > 0:
+            await asyncio.sleep(min(seconds, _LULL_SECONDS))
+            if indexed != seen == store.appends:
+                break
+            seen = store.appends
 
 
 async def try_to_catch_up(store: Store) -> None:

@@ -82,6 +82,17 @@ def _add_to_totals() -> ClauseElement:
     return update(sessions).where(sessions.c.id == _ROOT).values(sums)
 
 
+def _sum_totals() -> ClauseElement:
+    is_counted = (tasks.c.root_id == _ROOT, tasks.c.session_id == _ROOT, tasks.c.last_seq.is_not(None))
+
+    def total(name: str) -> Any:
+        of_tasks = select(func.sum(tasks.c[name])).where(*is_counted).scalar_subquery()
+        return func.coalesce(of_tasks, sessions.c[name])
+
+    names = (*schema.USAGE_COLUMNS, "seconds")
+    return update(sessions).where(sessions.c.id == _ROOT).values({name: total(name) for name in names})
+
+
 def _file_call() -> ClauseElement:
     user = select(func.coalesce(sessions.c.user_name, bindparam("owner"))).where(sessions.c.id == _ROOT)
     call = update(calls).where(calls.c.root_id == _ROOT, calls.c.id == bindparam("call"))
@@ -164,6 +175,7 @@ class Statements:
         )
     )
     add_to_totals = _on_first_use(lambda _: _add_to_totals())
+    sum_totals = _on_first_use(lambda _: _sum_totals())
     release_tasks = _on_first_use(lambda _: _RELEASE.where(tasks.c.last_seq.is_(None)))
     release_session = _on_first_use(lambda _: _RELEASE.where(tasks.c.root_id == _ROOT))
     claim_task = _on_first_use(lambda _: _THIS_TASK.where(tasks.c.owner == bindparam("was")).values(_set("owner")))

@@ -13,11 +13,13 @@ from retinue.core.ids import now
 from retinue.core.json_text import JsonObject, to_stored
 from retinue.core.usage import Usage
 from retinue.store import audit_rows
+from retinue.store.copied_history import condensed
 from retinue.store.database import OTHER, SETTINGS, ChangeListener, Database
 from retinue.store.owners import UNPLACED
 from retinue.store.placements import Claim
 from retinue.store.reader_threads import ReaderThreads
 from retinue.store.rows import (
+    AnyWrite,
     Charge,
     SharedWrite,
     Write,
@@ -36,7 +38,6 @@ from retinue.store.writer import Writer
 
 T = TypeVar("T")
 P = ParamSpec("P")
-_AnyWrite = Write | SharedValue | Removal
 
 
 class Store:
@@ -50,6 +51,8 @@ class Store:
         self.listener = listener or ChangeListener()
         self.places_tasks = False
         """In a cluster, a task that a server begins has no owner until it is placed."""
+        self.appends = 0
+        """How many this process has made."""
         self._owner = owner
         self._sql = Statements.of(database.engine.dialect)
         self._readers = ReaderThreads(database, loop)
@@ -97,6 +100,7 @@ class Store:
         to_follow_up: Sequence[StoredEvent] = (),
     ) -> "asyncio.Future[bool]":
         """Commit events that are numbered on from the log's end. False, and no change, if that end has moved."""
+        self.appends += 1
         span = {"session": root_id, "seen": events[0].seq - 1, "last_seq": events[-1].seq}
         receipt = [] if key is None else [(self._sql.add_receipt, {"root_id": root_id, "key": key})]
         writes = self._writes_for(root_id, events, payer)
@@ -148,7 +152,7 @@ class Store:
             "branched_at": branched_at,
         }
         touch = (self._sql.touch_session, {"session": session_id, "updated_at": time, "start": None})
-        copied = [*self._writes_for(session_id, history, None), touch] if history else []
+        copied = [*condensed(self._sql, self._writes_for(session_id, history, None)), touch] if history else []
         copied += [(self._sql.attach, {"root_id": session_id, "file_id": each}) for each in file_ids_in(history)]
         titled = [self._title_text(session_id, title)] if title else []
         asked = [(self._sql.add_completion, {"root_id": session_id, **completion})] if completion else []
@@ -298,7 +302,7 @@ class Store:
 
         await self._writer.submit(write, shared=shared)
 
-    def _writes_for(self, root_id: str, events: Sequence[StoredEvent], payer: str | None) -> list[_AnyWrite]:
+    def _writes_for(self, root_id: str, events: Sequence[StoredEvent], payer: str | None) -> list[AnyWrite]:
         return [
             write for event in events for write in writes_for(self._sql, root_id, event, self.owner_of(event), payer)
         ]
@@ -308,7 +312,7 @@ class Store:
         return UNPLACED if self.places_tasks and is_served(event) else self._owner
 
     def _write(
-        self, session: str, first: Write, *rest: _AnyWrite, topic: str | None = None, at_once: bool = False
+        self, session: str, first: Write, *rest: AnyWrite, topic: str | None = None, at_once: bool = False
     ) -> "asyncio.Future[bool]":
         """Queue writes for one transaction. The rest is written only if `first` changes a row."""
         shared: list[SharedWrite] = []

@@ -15,7 +15,7 @@ _KEPT_SESSIONS = 256
 _KEPT_CHARS = 16_000_000
 _KEPT_BUSY = 256
 _SOON_SECONDS = 10.0  # a parked session is loaded this long before its deadline, and its own timer is then exact
-_ROUGH_CHARS = 60_000  # what a parked session leaves for the collector
+_PARKS_A_COLLECTION = 64  # memory that their garbage once took is never given back to the system
 
 
 @dataclass(slots=True)
@@ -91,7 +91,7 @@ class SessionCache:
             self.busy.discard(supervisor)
             self.parked[log.root_id] = Parked(log.user, log.seq, until.timestamp())
             self._next_due = min(self._next_due, until.timestamp())
-            self._collect_after(_ROUGH_CHARS)
+            self._collect_after(_KEPT_CHARS // _PARKS_A_COLLECTION)
 
     def park_waiting(self, placement: Placement) -> None:
         for supervisor in list(self.busy):

@@ -61,7 +61,7 @@ class SessionManager:
             self.deltas.announce()
         # A server always has workers of its own, so this is only ever a program or a terminal with one task.
         store.commit_inline(lambda: len(process.workers) <= 1)
-        store.poll_only(lambda: bool(self.watchers or self.cache.busy or process.workers))
+        store.poll_only(lambda: not self.deltas and bool(self.watchers or self.cache.busy or process.workers))
 
     def find(self, session_id: str) -> Supervisor | None:
         """The session, if it is in memory. It may be a moment behind other processes."""
