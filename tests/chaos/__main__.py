@@ -136,6 +136,7 @@ async def run(options, plan, folder, postgres, temporal, network):
         stack.callback(approving.cancel)
 
         faults, starts = Faults(nodes, postgres, temporal, network, chance), range(0, options.tasks, _WAVE)
+        stack.enter_context(faults.lasting)
         for start, fault in zip(starts, faults_for(plan, len(starts), chance), strict=True):
             wave = asyncio.gather(*map(customers.order, range(options.tasks)[start : start + _WAVE]))
             await asyncio.sleep(_WAVE_SECONDS / 2)

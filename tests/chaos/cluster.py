@@ -68,7 +68,9 @@ class Faults:
         self.problems = []
         self.longest_recovery = 0.0
         """The seconds from the end of a cut until every node was ready again."""
-        self._network, self._cuts, self._lasting = network, 0, ExitStack()
+        self.lasting = ExitStack()
+        """The cuts that last until the run ends."""
+        self._network, self._cuts = network, 0
         self._nodes, self._postgres, self._temporal, self._chance = nodes, postgres, temporal, chance
         self._restarts = 0
 
@@ -135,7 +137,7 @@ class Faults:
     async def cut_a_node_off_for_good(self):
         """This one is not mended. The other nodes must finish all the work, and PostgreSQL must free its locks."""
         node = self._chance.choice(self._nodes)
-        self._lasting.enter_context(self._network.dropping(_both_ways([node.name], SERVERS)))
+        self.lasting.enter_context(self._network.dropping(_both_ways([node.name], SERVERS)))
         connections = f"SELECT 1 FROM pg_stat_activity WHERE client_addr = '{node.host}'"
         for _ in range(_RECOVERY_SECONDS):
             if not await asyncio.to_thread(self._postgres.sql, connections):

@@ -66,6 +66,24 @@ def prose(random, words):
     return " ".join("".join(random.choices(random.choice(ALPHABETS), k=length)) for length in lengths)
 
 
+async def test_a_server_indexes_at_the_first_lull(app, monkeypatch):
+    monkeypatch.setattr(search_indexer, "_LULL_SECONDS", 0.01)
+    monkeypatch.setattr(search_indexer, "_PAUSE_SECONDS", 3600)
+    passes, catch_up = asyncio.Queue(), search_indexer.catch_up
+
+    async def counting(store):
+        await passes.put(await catch_up(store))
+
+    monkeypatch.setattr(search_indexer, "catch_up", counting)
+    (await app._engine.opened()).process.spawn(search_indexer.keep_up(await store_of(app)))
+    await passes.get()
+
+    needle, _ = await chat(app, "A needle"), await chat(app, "Some hay")
+
+    while await read_for(app, "needle") != {needle.id}:
+        await passes.get()
+
+
 @pytest.mark.slow
 async def test_any_part_of_any_word_is_found_while_sessions_grow_and_go(app):
     random, said = Random(1), {}
