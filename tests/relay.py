@@ -65,7 +65,8 @@ class Relay:
     async def _connect(self, from_client, client):
         self._pumps.add(asyncio.current_task())
         if self.refuses:
-            return client.transport.abort()
+            client.transport.abort()
+            return
         from_server, server = await asyncio.open_connection(*self._target)
         self._writers += [client, server]
         has_event, caught = False, None
@@ -74,7 +75,8 @@ class Relay:
             nonlocal has_event, caught
             has_event = self._wanted is not None and (has_event or self._wanted[0] in data)
             if not (has_event and b"COMMIT" in data):
-                return server.write(data)
+                server.write(data)
+                return
             caught = Commit(data, client, server, asyncio.get_running_loop().create_future())
             self._wanted[1].set_result(caught)
             self._wanted = None

@@ -32,7 +32,7 @@ class Node:
     async def start(self):
         variables = {"RETINUE_TOKEN": TOKEN, "RETINUE_SECRET_KEY": services.SECRET_KEY, "HOME": str(self._folder)}
         with self._log.open("a") as log, self._network.inside(self.name):
-            self.process = subprocess.Popen(  # noqa: ASYNC220 - nothing else may run inside the node's namespace
+            self.process = subprocess.Popen(
                 [sys.executable, "-m", "retinue", "serve", "--host", self.host, "--port", str(self.port)],
                 cwd=self._folder,
                 env={name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ} | variables,

@@ -17,6 +17,7 @@ from tests.services import Missing
 
 LOOPBACK = "127.0.0.1"
 _NEW_NETWORK, _NEW_MOUNTS = 0x40000000, 0x20000
+_CURRENT = Path("/proc/thread-self/ns/net")
 _NEEDS = "That needs Linux, root (in a container, --privileged) and `apt-get install iproute2`"
 
 
@@ -52,7 +53,7 @@ class Network:
         if sys.platform != "linux" or not shutil.which("ip"):
             raise Missing(_NEEDS)
         self._hosts = list(hosts)
-        with open("/proc/thread-self/ns/net") as machines:
+        with _CURRENT.open() as machines:
             try:
                 _libc("unshare", _NEW_NETWORK | _NEW_MOUNTS)
             except OSError as error:
@@ -103,7 +104,7 @@ class Network:
     @contextmanager
     def inside(self, host):
         """The sockets and processes that this thread makes during the block are the host's."""
-        with open("/proc/thread-self/ns/net") as ours, open(f"/run/netns/{host}") as theirs:
+        with _CURRENT.open() as ours, Path("/run/netns", host).open() as theirs:
             _libc("setns", theirs.fileno(), _NEW_NETWORK)
             try:
                 yield

@@ -9,6 +9,8 @@ from typing import Any
 
 from retinue.store.rows import AnyWrite, Write
 from retinue.store.schema import USAGE_COLUMNS
+from retinue.store.search_index.writes import Removal
+from retinue.store.shared_values import SharedValue
 from retinue.store.statements import Statements
 
 
@@ -18,7 +20,7 @@ def condensed(sql: Statements, writes: Iterable[AnyWrite]) -> Iterator[AnyWrite]
     totals: list[Write] = []
     has_preview = False
     for write in writes:
-        if type(write) is not tuple:
+        if isinstance(write, SharedValue | Removal):
             yield write
         elif write[0] == sql.add_usage:
             _add(usage, write[1])

@@ -27,9 +27,10 @@ async def close_store(store: Store, owners: Owners) -> None:
         owners.close()
 
     if isinstance(store.database, SqliteDatabase):
-        return close()
-    store.refuse_writes()
-    await asyncio.shield(asyncio.to_thread(close))  # on a network that is cut, it takes until the timeouts
+        close()
+    else:
+        store.refuse_writes()
+        await asyncio.shield(asyncio.to_thread(close))  # on a network that is cut, it takes until the timeouts
 
 
 def needs_cluster_extra(setting: str, error: ImportError) -> ConfigError:

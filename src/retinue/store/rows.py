@@ -110,9 +110,7 @@ def is_served(event: StoredEvent) -> bool:
     return isinstance(event, TaskQueued | TaskStarted) and event.origin is not None
 
 
-def writes_for(
-    sql: Statements, root_id: str, event: StoredEvent, owner: str, payer: str | None
-) -> Iterator[AnyWrite]:
+def writes_for(sql: Statements, root_id: str, event: StoredEvent, owner: str, payer: str | None) -> Iterator[AnyWrite]:
     assert event.time is not None
     fields, values = shared_values.split(sql, event)
     yield from values

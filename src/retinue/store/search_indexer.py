@@ -27,7 +27,7 @@ _BACKLOG = select(func.count()).select_from(_UNINDEXED.with_only_columns(*_KEY).
 
 
 async def keep_up(store: Store) -> None:
-    """Index at the first lull after any work, so that a server at rest has none left. A busy one indexes each minute."""
+    """Index at the first lull after any work, so that a server at rest has none left. Else do so each minute."""
     while True:
         indexed = seen = store.appends
         await try_to_catch_up(store)

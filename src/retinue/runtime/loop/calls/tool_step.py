@@ -130,7 +130,7 @@ class CallRunner:
                 self.running[call.id] = asyncio.create_task(self._run_call(call))
 
     async def wind_down(self) -> None:
-        """Let the running tools end, once nothing can be stored. The next run takes up the calls that have not begun."""
+        """Let the running tools end, once nothing can be stored. The next run takes up calls that never began."""
         for call in self._task.calls.values():
             if call.is_at_work and not (call.wait or call.parent_id or call.id in self._invoked):
                 call.unused_start = call.started
