@@ -27,6 +27,8 @@ def violations(acknowledged, logs, effects):
     acted = {effect.call_id for effect in effects}
     failed = [end for end in of_type(events, "task.finished") if end.error_code in ("mismatch", "workflow", "step")]
     yield from (f"The workflow {end.task_id} failed: {end.error}" for end in failed)
+    blamed = [end for end in of_type(events, "task.finished") if end.error_code == "crashed"]
+    yield from (f"{end.task_id} was blamed for the faults: {end.error}" for end in blamed)
     for result in of_type(events, "tool.result"):
         if (
             not (result.outcome_unknown or result.name.startswith("flow."))

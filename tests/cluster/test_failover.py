@@ -71,6 +71,7 @@ async def test_a_node_that_thaws_after_its_lease_commits_nothing(first):
         session = await client.session(session_id)
         await until(session, "tool.waiting")
         before = await session.events()
+        assert of_type(before, "task.resumed")[0].after_crash  # or a task that hangs its node would hang them all
         first.signal(signal.SIGCONT)
         assert (await (await thawed.session(session_id)).task(task_id).result()).status == "waiting"
         assert await first.end(signal.SIGTERM) == 0  # which lets all that it had in hand run out

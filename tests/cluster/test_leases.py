@@ -102,6 +102,9 @@ async def test_a_call_that_was_recorded_before_the_lease_ran_out_runs_only_if_it
     assert (await rig.task.result()).output == "Over"
     assert [result.outcome_unknown for result in await results(rig.session)] == [is_taken_over]
     assert rig.bank.effects == ([] if is_taken_over else ["pay"])
+    # Three crashes would fail the task, and this node has not had one.
+    takeovers = of_type(await rig.session.events(), "task.resumed")
+    assert [each.after_crash for each in takeovers] == [False] * is_taken_over
 
 
 async def test_a_node_that_has_lost_only_the_database_lets_its_session_go(rig):

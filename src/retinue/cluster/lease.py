@@ -5,10 +5,10 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from itertools import count
 
 from temporalio import activity
 from temporalio.exceptions import TemporalError
+from temporalio.service import RPCError, RPCStatusCode
 
 _BEATS_A_LEASE = 4
 _TRUSTED_SHARE = 2 / 3
@@ -53,14 +53,17 @@ class Lease:
         pause = self._seconds / _BEATS_A_LEASE
         await asyncio.sleep(pause - self._age())
         handle = activity.client().get_async_activity_handle(task_token=self._token)
-        for number in count(1):
+        sdk_told_at = time.monotonic() - pause
+        while True:
             sent_at = time.monotonic(), time.time()
-            if number % (_BEATS_A_LEASE - 1) == 0:
+            if sent_at[0] - sdk_told_at > self._seconds * _TRUSTED_SHARE:
+                sdk_told_at = sent_at[0]
                 activity.heartbeat()  # this kind gets no answer, but the SDK ends an activity that goes without it
             try:
                 await handle.heartbeat(rpc_timeout=timedelta(seconds=self._seconds / 2))
-            except TemporalError:
-                activity.heartbeat()  # the SDK cancels the activity if Temporal has given up on it
+            except TemporalError as error:
+                if not isinstance(error, RPCError) or error.status == RPCStatusCode.NOT_FOUND:
+                    activity.heartbeat()  # Temporal has given up on the activity, so have the SDK cancel it
             else:
                 was_held, self._renewed_at = self.is_held, sent_at
                 if not was_held:

@@ -20,7 +20,7 @@ class TemporalPlacement:
     def __init__(self, owners: Owners, wake: Callable[[str], None]) -> None:
         self.wake = wake
         """Asks Temporal to place a session on some node."""
-        self._me = owners.me
+        self._owners = owners
         self._local = LocalPlacement(owners)
         self._leases: dict[Log, Lease] = {}
 
@@ -67,9 +67,13 @@ class TemporalPlacement:
                     log.on_change()
                 case "owned":
                     owner = (await log.store.read(queries.owners, log.root_id)).get(task.id, (None, 0))[0]
-                    yield Orphan(task, epoch, has_crashed=owner not in (None, self._me))
+                    yield Orphan(task, epoch, has_crashed=await self._has_crashed(owner))
         async for orphan in self._local.orphans(log, lambda: [task for task in due() if not task.is_served]):
             yield orphan
+
+    async def _has_crashed(self, owner: str | None) -> bool:
+        """A node that still responds has only lost its lease, which is no fault of the task."""
+        return owner is not None and owner != self._owners.me and not await self._owners.responds(owner)
 
     def may_adopt(self, task: TaskState) -> bool:
         return True  # its caller may be connected to another node

@@ -40,6 +40,9 @@ class Owners(Protocol):
     async def lives(self, owner: str | None) -> bool:
         """Ask `is_alive` without blocking the event loop."""
 
+    async def responds(self, owner: str) -> bool:
+        """Whether a process lives and, as far as can be told, is not frozen or stuck."""
+
     def has_company(self) -> bool:
         """Whether any other process has the database open. This blocks."""
 
@@ -67,6 +70,9 @@ class FileOwners:
         return any(path.name != self.me and _is_held(path) for path in self._folder.glob("owner_*"))
 
     async def lives(self, owner: str | None) -> bool:
+        return self.is_alive(owner)
+
+    async def responds(self, owner: str) -> bool:
         return self.is_alive(owner)
 
     def close(self) -> None:

@@ -21,6 +21,8 @@ from retinue.store.postgres.database import PostgresDatabase
 _RETRY_SECONDS = 0.25
 # A restart of the server drops every lock, and the living need a moment to take theirs again.
 _GRACE_SECONDS = 5
+_PING, _PONG = '"ping"', '"pong"'
+_PING_SECONDS = 2
 _IS_HELD = "SELECT NOT pg_try_advisory_xact_lock_shared(%s) OR now() < pg_postmaster_start_time() + %s * interval '1 s'"
 _HOLDERS = (
     "SELECT count(*) FROM pg_locks JOIN pg_database ON oid = database WHERE datname = current_database() "
@@ -40,6 +42,8 @@ class Presence:
         self._loop = loop
         self._in_doubt_until = 0.0
         self._asking: Connection | None = None
+        self._pongs: dict[str, asyncio.Event] = {}
+        """By the process that was pinged."""
         self._turn = threading.Lock()
         connection = self._join()
         self._closing = threading.Event()
@@ -59,12 +63,15 @@ class Presence:
         return rows is None or bool(rows[0][0] > 1)
 
     async def send(self, messages: Sequence[tuple[str | None, str]]) -> None:
+        await asyncio.to_thread(self._notify, messages)
+
+    def _notify(self, messages: Sequence[tuple[str | None, str]]) -> None:
         channel = self._database.channel
         notices = (
             f"NOTIFY {sql.Identifier(channel + '_' + (to or 'all')).as_string()}, {sql.quote(f'{self.me} {text}')}"
             for to, text in messages
         )
-        await asyncio.to_thread(self._ask, ";".join(notices), None)
+        self._ask(";".join(notices), None)
 
     def _ask(self, statement: str, parameters: list[int] | None) -> list[tuple[Any, ...]] | None:
         """Run a query, and return None if it fails."""
@@ -80,6 +87,26 @@ class Presence:
 
     async def lives(self, owner: str | None) -> bool:
         return await asyncio.to_thread(self.is_alive, owner)
+
+    async def responds(self, owner: str) -> bool:
+        """Whether a process's event loop answers a ping. Just after an outage it may not be listening yet."""
+        if time.monotonic() < self._in_doubt_until:
+            return True
+        if not await self.lives(owner):
+            return False
+        pong = self._pongs.setdefault(owner, asyncio.Event())
+        await self.send([(owner, _PING)])
+        with suppress(TimeoutError):
+            await asyncio.wait_for(pong.wait(), _PING_SECONDS)
+        return pong.is_set()
+
+    def _on_message(self, sender: str, text: str) -> None:
+        if text == _PING:
+            self._loop.run_in_executor(None, self._notify, [(sender, _PONG)])
+        elif text != _PONG:
+            self._listener.on_message(text)
+        elif pong := self._pongs.pop(sender, None):
+            pong.set()
 
     def close(self) -> None:
         self._closing.set()
@@ -138,7 +165,7 @@ class Presence:
                     if sender == self.me:
                         continue
                     if notice.relname != commits:
-                        self._call(self._listener.on_message, text)
+                        self._call(self._on_message, sender, text)
                     else:
                         with suppress(ValueError):  # anyone who can connect can notify
                             self._call(self._listener.on_change, json.loads(text))
