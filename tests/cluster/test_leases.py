@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import threading
 from contextlib import asynccontextmanager
 
 import pytest
@@ -72,9 +73,18 @@ async def rig(stopped_site, temporal, postgres):
             await site.stop()
 
 
-async def test_without_its_lease_a_node_records_no_start_though_no_other_has_taken_the_task(rig):
+@pytest.mark.parametrize("is_on_its_way", [False, True])
+async def test_without_its_lease_a_node_records_no_start_though_no_other_has_taken_the_task(rig, is_on_its_way):
+    store, writer_may_go_on = rig.site.services.store, threading.Event()
+    if is_on_its_way:
+        store.transact(lambda cursor: writer_may_go_on.wait(30))  # as if it waited for the network
+        rig.thinking.release.set()
+        appends = store.appends
+        while store.appends == appends:  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
     await rig.lose_the_lease()
     rig.thinking.release.set()
+    writer_may_go_on.set()
 
     await rig.is_held_back.wait()
     assert (of_type(await rig.session.events(), "tool.started"), rig.bank.effects) == ([], [])

@@ -2,9 +2,10 @@
 
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 from retinue.cluster.lease import Lease
-from retinue.core.events import StoredEvent
+from retinue.core.events import StoredEvent, ToolStarted
 from retinue.runtime.sessions.placement import LocalPlacement, Orphan
 from retinue.runtime.state.log import Log
 from retinue.runtime.state.task import TaskState
@@ -27,7 +28,7 @@ class TemporalPlacement:
     @contextmanager
     def placed(self, log: Log, lease: Lease) -> Iterator[None]:
         """Let a session's tasks run here during the block. Those that outlast it start no more calls."""
-        self._leases[log] = lease
+        self._leases[log], log.may_append = lease, partial(self._may_append, log)
         try:
             yield
         finally:
@@ -50,7 +51,12 @@ class TemporalPlacement:
         return not task.is_served or (has_agent and log in self._leases)
 
     def may_act(self, log: Log, task: TaskState) -> bool:
-        return not task.is_served or (log in self._leases and self._leases[log].is_held)
+        return not task.is_served or ((lease := self._leases.get(log)) is not None and lease.is_held)
+
+    def _may_append(self, log: Log, events: Sequence[StoredEvent]) -> bool:
+        """A start that is recorded after the lease has run out would most likely be cut off before it ran."""
+        starting = (log.tasks.get(event.task_id) for event in events if isinstance(event, ToolStarted))
+        return all(self.may_act(log, task) for task in starting if task)
 
     async def orphans(self, log: Log, due: Callable[[], list[TaskState]]) -> AsyncIterator[Orphan]:
         for task in due():

@@ -98,8 +98,12 @@ class Store:
         payer: str | None = None,
         key: str | None = None,
         to_follow_up: Sequence[StoredEvent] = (),
+        only_if: Callable[[], bool] | None = None,
     ) -> "asyncio.Future[bool]":
-        """Commit events that are numbered on from the log's end. False, and no change, if that end has moved."""
+        """Commit events that are numbered on from the log's end. False, and no change, if that end has moved.
+
+        The same if `only_if` is false when the write's turn comes. It is called on the writer's thread.
+        """
         self.appends += 1
         span = {"session": root_id, "seen": events[0].seq - 1, "last_seq": events[-1].seq}
         receipt = [] if key is None else [(self._sql.add_receipt, {"root_id": root_id, "key": key})]
@@ -108,7 +112,8 @@ class Store:
         if payer is not None:  # a server's session
             decisions = (event for event in events if type(event) in audit_rows.DECISIONS)
             writes += [(self._sql.add_audit_entry, audit_rows.of_decision(root_id, payer, each)) for each in decisions]
-        return self._write(root_id, (self._sql.advance_log, span), *writes, *receipt, topic=root_id, at_once=True)
+        advance = self._sql.advance_log, span
+        return self._write(root_id, advance, *writes, *receipt, topic=root_id, at_once=True, only_if=only_if)
 
     async def ends_at(self, root_id: str, seq: int) -> bool:
         """Whether a log ends at `seq`. Unlike a read, this waits for an append that is still under way."""
@@ -312,13 +317,21 @@ class Store:
         return UNPLACED if self.places_tasks and is_served(event) else self._owner
 
     def _write(
-        self, session: str, first: Write, *rest: AnyWrite, topic: str | None = None, at_once: bool = False
+        self,
+        session: str,
+        first: Write,
+        *rest: AnyWrite,
+        topic: str | None = None,
+        at_once: bool = False,
+        only_if: Callable[[], bool] | None = None,
     ) -> "asyncio.Future[bool]":
         """Queue writes for one transaction. The rest is written only if `first` changes a row."""
         shared: list[SharedWrite] = []
 
         def write(cursor: DBAPICursor) -> bool:
             shared.clear()
+            if only_if and not only_if():
+                return False
             cursor.execute(*first)
             if cursor.rowcount == 0:
                 return False

@@ -76,6 +76,8 @@ class Log:
         self.on_finish: Callable[[TaskState], None] = lambda task: None
         self.on_commit: Callable[[Sequence[e.StoredEvent]], None] = lambda events: None
         self.on_text: Callable[[str], None] | None = None
+        self.may_append: Callable[[Sequence[e.StoredEvent]], bool] | None = None
+        """In a cluster, a last check of a run's events, which may have queued for long. Any thread may call it."""
         self._recent: deque[e.StoredEvent] = deque()
         self._lock = asyncio.Lock()
         self._changed = asyncio.Event()
@@ -95,7 +97,10 @@ class Log:
             while events := decide():
                 stamped = self._stamp(events)
                 noted = [event for event in stamped if self.needs_follow_up(event)]
-                writing = self.store.append(self.root_id, stamped, payer=self.user, key=key, to_follow_up=noted)
+                check = partial(self.may_append, stamped) if self.may_append and by_run else None
+                writing = self.store.append(
+                    self.root_id, stamped, payer=self.user, key=key, to_follow_up=noted, only_if=check
+                )
                 if writing.done():
                     self._written(stamped, by_run, writing)
                 else:  # the write goes on even if our caller is cancelled, and then it must still be taken in
