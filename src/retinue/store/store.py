@@ -14,11 +14,13 @@ from retinue.core.ids import now
 from retinue.core.json_text import JsonObject, to_stored
 from retinue.core.usage import Usage
 from retinue.store import audit_rows
+from retinue.store.copied_history import condensed
 from retinue.store.database import OTHER, SETTINGS, ChangeListener, Database
 from retinue.store.owners import UNPLACED
 from retinue.store.placements import Claim
 from retinue.store.reader_threads import ReaderThreads
 from retinue.store.rows import (
+    AnyWrite,
     Charge,
     SharedWrite,
     Write,
@@ -37,7 +39,6 @@ from retinue.store.writer import Writer
 
 T = TypeVar("T")
 P = ParamSpec("P")
-_AnyWrite = Write | SharedValue | Removal
 
 
 class Store:
@@ -51,6 +52,8 @@ class Store:
         self.listener = listener or ChangeListener()
         self.places_tasks = False
         """In a cluster, a task that a server begins has no owner until it is placed."""
+        self.appends = 0
+        """How many this process has made."""
         self._owner = owner
         self._sql = Statements.of(database.engine.dialect)
         self._readers = ReaderThreads(database, loop)
@@ -60,6 +63,10 @@ class Store:
         """Finish what is queued. This blocks."""
         self._readers.close()
         self._writer.close()
+
+    def refuse_writes(self) -> None:
+        """Queue no more. Call it on the event loop, before `close` is called on another thread."""
+        self._writer.is_closed = True
 
     def writes_in_flight(self) -> int:
         return self._writer.in_flight
@@ -92,8 +99,13 @@ class Store:
         payer: str | None = None,
         key: str | None = None,
         to_follow_up: Sequence[StoredEvent] = (),
+        only_if: Callable[[], bool] | None = None,
     ) -> "asyncio.Future[bool]":
-        """Commit events that are numbered on from the log's end. False, and no change, if that end has moved."""
+        """Commit events that are numbered on from the log's end. False, and no change, if that end has moved.
+
+        The same if `only_if` is false when the write's turn comes. It is called on the writer's thread.
+        """
+        self.appends += 1
         span = {"session": root_id, "seen": events[0].seq - 1, "last_seq": events[-1].seq}
         receipt = [] if key is None else [(self._sql.add_receipt, {"root_id": root_id, "key": key})]
         writes = self._writes_for(root_id, events, payer)
@@ -101,7 +113,12 @@ class Store:
         if payer is not None:  # a server's session
             decisions = (event for event in events if type(event) in audit_rows.DECISIONS)
             writes += [(self._sql.add_audit_entry, audit_rows.of_decision(root_id, payer, each)) for each in decisions]
-        return self._write(root_id, (self._sql.advance_log, span), *writes, *receipt, topic=root_id, at_once=True)
+        advance = self._sql.advance_log, span
+        return self._write(root_id, advance, *writes, *receipt, topic=root_id, at_once=True, only_if=only_if)
+
+    async def ends_at(self, root_id: str, seq: int) -> bool:
+        """Whether a log ends at `seq`. Unlike a read, this waits for an append that is still under way."""
+        return await self._write(root_id, (self._sql.advance_log, {"session": root_id, "seen": seq, "last_seq": seq}))
 
     async def add_session(
         self,
@@ -141,7 +158,7 @@ class Store:
             "branched_at": branched_at,
         }
         touch = (self._sql.touch_session, {"session": session_id, "updated_at": time, "start": None})
-        copied = [*self._writes_for(session_id, history, None), touch] if history else []
+        copied = [*condensed(self._sql, self._writes_for(session_id, history, None)), touch] if history else []
         copied += [(self._sql.attach, {"root_id": session_id, "file_id": each}) for each in file_ids_in(history)]
         titled = [self._title_text(session_id, title)] if title else []
         asked = [(self._sql.add_completion, {"root_id": session_id, **completion})] if completion else []
@@ -290,7 +307,7 @@ class Store:
 
         await self._writer.submit(write, shared=shared)
 
-    def _writes_for(self, root_id: str, events: Sequence[StoredEvent], payer: str | None) -> list[_AnyWrite]:
+    def _writes_for(self, root_id: str, events: Sequence[StoredEvent], payer: str | None) -> list[AnyWrite]:
         return [
             write for event in events for write in writes_for(self._sql, root_id, event, self.owner_of(event), payer)
         ]
@@ -300,13 +317,21 @@ class Store:
         return UNPLACED if self.places_tasks and is_served(event) else self._owner
 
     def _write(
-        self, session: str, first: Write, *rest: _AnyWrite, topic: str | None = None, at_once: bool = False
+        self,
+        session: str,
+        first: Write,
+        *rest: AnyWrite,
+        topic: str | None = None,
+        at_once: bool = False,
+        only_if: Callable[[], bool] | None = None,
     ) -> "asyncio.Future[bool]":
         """Queue writes for one transaction. The rest is written only if `first` changes a row."""
         shared: list[SharedWrite] = []
 
         def write(cursor: DBAPICursor) -> bool:
             shared.clear()
+            if only_if and not only_if():
+                return False
             cursor.execute(*first)
             if cursor.rowcount == 0:
                 return False
