@@ -1,4 +1,4 @@
-"""Each folder in stored/ was written by the version that it is named after, and must open whole for ever.
+"""Each numbered folder in stored/ was written by the version that it is named after, and must open whole for ever.
 
 `RETINUE_TEST_UPDATE=1 pytest tests/test_stored_earlier.py` adds this version's, if there is none.
 """
@@ -6,8 +6,6 @@
 import json
 import os
 import shutil
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -15,8 +13,8 @@ import pytest
 from retinue import __version__
 from retinue.core.agent import LONGEST_WAIT
 from retinue.testing import call, reply
+from tests.stored_data import STORED, holds, keep
 
-STORED = Path(__file__).with_name("stored")
 PASSWORD = "adas password"
 
 
@@ -42,26 +40,12 @@ async def write_this_version(site, folder):
     paths += ["/api/sessions?q=tokyo", "/api/dispatch/alerts", "/api/dispatch/knowledge?search=disks"]
     answers = {path: await site.owner.ok("GET", path) for path in paths}
     await site.stop()
-    (folder / "data").mkdir(parents=True)
+    keep(folder)
     (folder / "answers.json").write_text(json.dumps(answers) + "\n")
-    shutil.copy("data/secret.key", folder / "data")
-    shutil.copytree("uploads", folder / "uploads")
-    with closing(sqlite3.connect("data/retinue.db")) as database:
-        database.execute("PRAGMA page_size = 512")  # most tables are empty, and each takes a page
-        database.execute("VACUUM INTO ?", [str(folder / "data/retinue.db")])
-
-
-def holds(now, then):
-    """A later version may add fields."""
-    if isinstance(then, dict):
-        return all(key in now and holds(now[key], value) for key, value in then.items())
-    if isinstance(then, list):
-        return len(now) == len(then) and all(map(holds, now, then))
-    return now == then
 
 
 @pytest.mark.process
-@pytest.mark.parametrize("version", sorted({__version__, *(folder.name for folder in STORED.glob("*"))}))
+@pytest.mark.parametrize("version", sorted({__version__, *(folder.name for folder in STORED.glob("[0-9]*"))}))
 async def test_what_a_version_stored_opens_whole_and_carries_on(stopped_site, version):
     if os.environ.get("RETINUE_TEST_UPDATE") and not (STORED / version).exists():
         await write_this_version(stopped_site, STORED / version)
