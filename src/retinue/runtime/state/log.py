@@ -20,8 +20,10 @@ from retinue.core.ids import now, parent_of, root_of
 from retinue.runtime.state.doubts import Doubts
 from retinue.runtime.state.drafts import Draft
 from retinue.runtime.state.grants import Grants
+from retinue.runtime.state.lost_answers import stored_since
 from retinue.runtime.state.signals import Signals
 from retinue.runtime.state.task import TaskState
+from retinue.store.database import AnswerLost
 from retinue.store.owners import UNPLACED
 from retinue.store.reads import queries
 from retinue.store.store import Store
@@ -74,6 +76,8 @@ class Log:
         self.on_finish: Callable[[TaskState], None] = lambda task: None
         self.on_commit: Callable[[Sequence[e.StoredEvent]], None] = lambda events: None
         self.on_text: Callable[[str], None] | None = None
+        self.may_append: Callable[[Sequence[e.StoredEvent]], bool] | None = None
+        """In a cluster, a last check of a run's events, which may have queued for long. Any thread may call it."""
         self._recent: deque[e.StoredEvent] = deque()
         self._lock = asyncio.Lock()
         self._changed = asyncio.Event()
@@ -93,13 +97,23 @@ class Log:
             while events := decide():
                 stamped = self._stamp(events)
                 noted = [event for event in stamped if self.needs_follow_up(event)]
-                writing = self.store.append(self.root_id, stamped, payer=self.user, key=key, to_follow_up=noted)
+                check = partial(self.may_append, stamped) if self.may_append and by_run else None
+                writing = self.store.append(
+                    self.root_id, stamped, payer=self.user, key=key, to_follow_up=noted, only_if=check
+                )
                 if writing.done():
                     self._written(stamped, by_run, writing)
                 else:  # the write goes on even if our caller is cancelled, and then it must still be taken in
                     writing.add_done_callback(partial(self._written, stamped, by_run))
-                if await asyncio.shield(writing):
-                    return True
+                try:
+                    if await asyncio.shield(writing):
+                        return True
+                except AnswerLost:
+                    if stored := await stored_since(self.store, self.root_id, self.created_at, stamped, by_run=by_run):
+                        self._take_in(stamped, by_run)
+                        self._apply(stored)
+                        self.notify()
+                        return True
                 await self.refresh()
         return False
 
@@ -123,20 +137,24 @@ class Log:
 
     def _written(self, events: list[e.StoredEvent], by_run: bool, writing: "asyncio.Future[bool]") -> None:
         if writing.exception() is None and writing.result():
-            self.on_commit(events)
-            self._apply(events)
-            if by_run and all(map(_is_routine_step, events)):
-                self._wake_runs()  # no task has begun, ended or come to wait, so nobody else need look
-                return
-            if by_run and len(self.tasks) == 1 and all(type(event) in _TURN_EVENTS for event in events):
-                self.wake()  # the only task is running, so there is nothing to schedule
-                return
-            # Whoever starts or resumes a task owns it. A refresh may have taken these events in first.
-            for event in events:
-                task = self.tasks.get(event.task_id)
-                if task and (event.seq == task.first_seq or event.type == "task.resumed"):
-                    task.owned_epoch = 0 if self.store.owner_of(event) == UNPLACED else getattr(event, "epoch", 1)
-            self.notify()
+            self._take_in(events, by_run)
+
+    def _take_in(self, events: list[e.StoredEvent], by_run: bool) -> None:
+        """Apply what this process has committed."""
+        self.on_commit(events)
+        self._apply(events)
+        if by_run and all(map(_is_routine_step, events)):
+            self._wake_runs()  # no task has begun, ended or come to wait, so nobody else need look
+            return
+        if by_run and len(self.tasks) == 1 and all(type(event) in _TURN_EVENTS for event in events):
+            self.wake()  # the only task is running, so there is nothing to schedule
+            return
+        # Whoever starts or resumes a task owns it. A refresh may have taken these events in first.
+        for event in events:
+            task = self.tasks.get(event.task_id)
+            if task and (event.seq == task.first_seq or event.type == "task.resumed"):
+                task.owned_epoch = 0 if self.store.owner_of(event) == UNPLACED else getattr(event, "epoch", 1)
+        self.notify()
 
     async def refresh(self) -> None:
         """Read and apply what other processes have appended."""
