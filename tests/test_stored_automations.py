@@ -66,7 +66,7 @@ async def write_this_schema(site, client, folder):
     await waiting.run("B42", on_question=lambda _: "Bo")
     paths = [f"/api/sessions/{each.id}/{part}" for each in (chat, asking, waiting) for part in ("events", "history")]
     paths += ["/api/triggers", f"/api/triggers/{hook.id}/runs", "/api/knowledge/handbook/documents", "/api/memory"]
-    paths += ["/api/audit?area=agent"]
+    paths += ["/api/audit?area=agents"]
     answers = {path: await site.owner.ok("GET", path) for path in paths}
     await site.stop()
     keep(folder)

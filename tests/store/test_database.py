@@ -53,7 +53,8 @@ def test_a_new_file_is_what_the_migrations_make():
     with create_engine("sqlite:///migrated.db", poolclass=NullPool).begin() as connection:
         migrations.upgrade(connection)
     if os.environ.get("RETINUE_TEST_UPDATE"):
-        NEW_DATABASE.write_text(f"-- Generated. See store/migrations/__init__.py.\n{dump('migrated.db')}", newline="\n")
+        script = dump("migrated.db").removesuffix("COMMIT;\n")
+        NEW_DATABASE.write_text(f"-- Generated: see store/migrations/__init__.py.\n{script}", newline="\n")
 
     assert dump(SqliteDatabase(DATABASE).path) == dump("migrated.db")
 

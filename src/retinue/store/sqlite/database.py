@@ -164,6 +164,7 @@ class SqliteDatabase:
             self.path.touch(0o600, exist_ok=False)  # conversations are private
         with closing(connect(self.path)) as connection:
             connection.executescript(f"PRAGMA journal_mode=WAL; {NEW_DATABASE.read_text('utf-8')}")
+            connection.commit()
 
     def _upgrade(self) -> None:
         from retinue.store.migrations import upgrade

@@ -1,4 +1,4 @@
--- Generated. See store/migrations/__init__.py.
+-- Generated: see store/migrations/__init__.py.
 BEGIN TRANSACTION;
 CREATE TABLE agent_access (
 	name TEXT NOT NULL,
@@ -559,4 +559,3 @@ CREATE INDEX saved_cases_by_agent ON saved_cases (agent);
 CREATE UNIQUE INDEX users_by_subject ON users (issuer, subject);
 CREATE INDEX audit_by_time ON audit (time, id);
 CREATE INDEX audit_by_actor ON audit (actor, time, id);
-COMMIT;
