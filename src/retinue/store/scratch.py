@@ -30,6 +30,7 @@ class ScratchStore(Store):
         metadata.create_all(engine)
         connection = engine.connect()
         self.places_tasks = False
+        self.appends = 0
         self._real = real
         self._owner = owner
         self._sql = Statements.of(engine.dialect)
