@@ -6,9 +6,9 @@ from array import array
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from retinue.core.errors import ConfigError, ModelError
+from retinue.core.errors import ModelError
+from retinue.core.extras import MissingExtra, is_installed
 from retinue.core.json_text import JsonObject
-from retinue.models.local.extra import is_installed
 
 if TYPE_CHECKING:
     from retinue.knowledge.onnx import LocalModel
@@ -56,9 +56,7 @@ def _packed(values: Iterable[float]) -> bytes:
 
 def _local(model: str) -> "LocalModel":
     if not is_installed("onnxruntime", "tokenizers", "huggingface_hub"):
-        raise ConfigError(
-            f'{model} needs the `embeddings` extra. In Retinue\'s source folder, run: pip install ".[embeddings]"'
-        )
+        raise MissingExtra(model, "embeddings")
     from retinue.knowledge.onnx import load
 
     return load(model.removeprefix(LOCAL))

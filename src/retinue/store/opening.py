@@ -4,6 +4,7 @@ import asyncio
 from pathlib import Path
 
 from retinue.core.errors import ConfigError
+from retinue.core.extras import how_to_install
 from retinue.core.ids import new_id
 from retinue.store.database import ChangeListener
 from retinue.store.owners import FileOwners, Owners
@@ -36,7 +37,7 @@ async def close_store(store: Store, owners: Owners) -> None:
 def needs_cluster_extra(setting: str, error: ImportError) -> ConfigError:
     return ConfigError(
         f"{setting} needs the cluster extra, and {error.name or 'its driver'} is not installed. "
-        'In Retinue\'s folder, run `pip install ".[cluster]"`, or `make run EXTRAS=cluster`.'
+        f"{how_to_install('cluster')}"
     )
 
 

@@ -131,4 +131,17 @@ async def test_without_its_extra_it_is_not_listed_and_whoever_needs_it_is_told(s
             await app.create_session(scripted(pipeline=graph))
 
     assert ("time" in listed, "python" in listed) == (True, False)
-    assert "make run EXTRAS=sandbox" in result.warnings[0]
+    assert sys.executable in result.warnings[0] and '".[sandbox]"' in result.warnings[0]
+
+
+async def test_the_advice_for_its_extra_fits_how_retinue_was_installed(monkeypatch):
+    async def advice():
+        async with Retinue() as app:
+            return (await (await app.create_session(scripted("Hi", tools=["python"]))).run("Go")).warnings[0]
+
+    monkeypatch.setitem(sys.modules, "pydantic_monty", None)
+    monkeypatch.setitem(sys.modules, "pip", None)
+    monkeypatch.setattr(sys, "executable", "/my tools/python")
+    assert (await advice()).endswith("""uv pip install --python '/my tools/python' ".[sandbox]\"""")
+    monkeypatch.setenv("RETINUE_LOCAL_LOCK", "local.txt")
+    assert (await advice()).endswith("make run EXTRAS=sandbox")
