@@ -18,6 +18,9 @@ async def printed(*arguments):
 async def test_a_price_that_a_command_sets_is_used_by_the_running_server(site, monkeypatch):
     await site.owner.items("/api/prices")  # which it now has cached
     await printed("prices", "set", "*", "--input", "0.5", "--output", "2")
+    monkeypatch.delenv("RETINUE_TOKEN", raising=False)
+    refused = await asyncio.to_thread(shop.retinue, "prices", "--url", site.url, status=1)
+    assert "RETINUE_TOKEN is not set" in refused.stderr and "Bearer" not in refused.stderr
     monkeypatch.setenv("RETINUE_TOKEN", site.owner.token)
     assert (await printed("prices", "--url", site.url)).split()[-4:] == ["lab/scripted", "0.5", "2", "saved"]
     site.play(reply("Hi", usage=Usage(3000, 10)))

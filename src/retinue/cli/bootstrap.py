@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import os
 import signal
 import sys
 from collections.abc import Awaitable, Callable
@@ -114,6 +115,11 @@ async def _run_remotely(terminal: Terminal, url: str, job: Job) -> int:
         try:
             await first.me()
         except Unauthorized as error:
+            if not os.environ.get("RETINUE_TOKEN"):  # the server's answer is about a header, which we set
+                raise Unauthorized(
+                    "RETINUE_TOKEN is not set. Put a token of this server in it. Make one in the web UI under "
+                    "Settings > Tokens, or in the server's folder with `retinue tokens create`."
+                ) from None
             hint = "" if "RETINUE_TOKEN" in str(error) else " Put a token of this server in RETINUE_TOKEN."
             raise Unauthorized(f"{error}{hint}") from None
     async with Client(url) as client:
