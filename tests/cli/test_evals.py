@@ -165,4 +165,4 @@ def test_mistakes_are_named(example):
     assert "select some with" in retinue("replay", status=2).stderr
     assert "2026-12-31" in retinue("sessions", "--since", "31/12", status=2).stderr
     assert "not the report of an eval" in retinue("eval", "--baseline", "config.yaml", status=1).stderr
-    assert "None of the 3 cases" in retinue("eval", "-k", "nothing", status=1).stderr
+    assert "None of the 3 cases has 'nothing' in its name." in retinue("eval", "-k", "nothing", status=1).stderr

@@ -86,7 +86,9 @@ class EvalCommand:
             each for each in chosen if self.agent in (None, getattr(each.agent, "name", each.agent or DEFAULT_AGENT))
         ]
         if not chosen:
-            raise UsageError(f"None of the {counted(len(cases), 'case')} fits --agent and --only.")
+            wanted = [f"has {self.only!r} in its name"] if self.only else []
+            wanted += [] if self.agent is None else [f"is for the agent {self.agent!r}"]
+            raise UsageError(f"None of the {counted(len(cases), 'case')} {' and '.join(wanted)}.")
         return chosen
 
     def _journal(self, settings: Settings) -> Path:
