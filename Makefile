@@ -18,7 +18,7 @@ COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-header 
 SERVER_EXTRAS := --extra sandbox --extra cluster --extra azure --extra bedrock --extra vertex
 LOCK_INPUTS := $(wildcard requirements/*.in)
 
-.PHONY: run test test-quick lint docs test-real bench bench-server bench-endurance bench-chat bench-alerts bench-ui bench-cluster bench-scale bench-history bench-workflows bench-triggers bench-replay bench-knowledge chaos lock env-run env-cluster env-dev env-node env-web ui-if-node web-types mcp-conformance toolkit-conformance $(LOCK_INPUTS)
+.PHONY: run test test-quick lint docs test-real bench bench-server bench-endurance bench-chat bench-alerts bench-ui bench-cluster bench-scale bench-history bench-workflows bench-triggers bench-replay bench-knowledge chaos fuzz lock env-run env-cluster env-dev env-node env-web ui-if-node web-types mcp-conformance toolkit-conformance $(LOCK_INPUTS)
 
 # With this, choosing a local model installs its packages.
 run: export RETINUE_LOCAL_LOCK := $(CURDIR)/requirements/local.txt
@@ -90,6 +90,12 @@ bench-workflows: env-dev
 
 chaos: env-dev
 	@$(DEV)/python -m tests.chaos $(ARGS)
+
+fuzz: env-dev
+	@cmp -s requirements/fuzz.txt .fuzz/packages/made-from || { \
+		$(DEV)/python -m pip install --quiet --disable-pip-version-check --no-deps --upgrade --target .fuzz/packages -r requirements/fuzz.txt && \
+		cp requirements/fuzz.txt .fuzz/packages/made-from; }
+	@PYTHONPATH=.fuzz/packages $(DEV)/python -m tests.fuzz $(ARGS)
 
 bench-knowledge: env-dev
 	@$(DEV)/python -m bench.knowledge "$(DATA)" $(ARGS)

@@ -174,6 +174,7 @@ WRONG = {
     "database_url: 'sqlite:///:memory:'": "line 1: database_url: must be sqlite:///PATH",
     "a: &a [*a]": "nested deeper than the limit",
     "a: " + "[" * 600: "nested deeper than the limit",
+    "a: " + "[" * 70 + "@": "nested deeper than the limit",  # before the rest is read, which would be slow
     BOMB: "with its aliases written out",
     "#" * (2**20 + 1): "larger than the limit of 1 MiB",
     "data_dir: a".encode("utf-16"): "is UTF-16 or binary. Save it as UTF-8",

@@ -96,3 +96,7 @@ def test_a_mail_that_says_latin_1_keeps_its_euro_sign(read):
 )
 def test_numbers_struck_text_and_columns_are_as_a_browser_shows_them(read, html, shown):
     assert read(html.encode(), "a.html").text == shown
+
+
+def test_tables_that_are_never_closed_keep_their_text(read):
+    assert read(b"<table><tr><th>a" * 1500, "page.html").text.split() == ["a"] * 1500

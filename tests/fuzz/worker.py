@@ -67,7 +67,7 @@ class Run:
     def _save(self, data, error):
         """Failures are the same if they have one type, and come from one line of ours."""
         places = [(frame.f_globals.get("__name__", ""), line) for frame, line in traceback.walk_tb(error.__traceback__)]
-        module, line = [place for place in places if place[0].startswith(("retinue.", "tests.", "__main__"))][-1]
+        module, line = [place for place in places if place[0].startswith(("retinue.", "tests."))][-1]
         file = self._failures / f"{type(error).__name__}-{module}-{line}"
         if file not in self._shortest:
             print(f"{file}: {str(error)!a:.200}", flush=True)

@@ -55,3 +55,8 @@ def test_malformed_adf_is_shown_as_its_json(node):
 @pytest.mark.parametrize("span", ["²", "9" * 5000], ids=["superscript", "long"])
 def test_a_cell_with_an_odd_span_is_still_read(span):
     assert "| a |" in storage.to_markdown(f'<table><tr><td colspan="{span}">a</td></tr></table>')
+
+
+@pytest.mark.parametrize("markdown", ["a&#12;b", "[c](d 'a&#xC;b')"])
+def test_an_entity_for_a_character_that_xml_lacks_is_replaced(markdown):
+    assert "a\ufffdb" in storage.from_model(markdown, "markdown")[0]

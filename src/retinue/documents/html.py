@@ -3,6 +3,7 @@
 import re
 from base64 import b64decode
 from contextlib import suppress
+from itertools import chain, pairwise
 from textwrap import indent
 from typing import Any
 from urllib.parse import urljoin
@@ -16,6 +17,7 @@ from retinue.documents.builder import NUMERALS, Builder, numeral, one_line, scri
 _NUMBER = "item number"  # no page can have an attribute with a space
 _COUNT = re.compile("[0-9]{1,9}")
 _NEVER_SHOWN = ["script", "style", "template", "title"]
+_TABLE_TAGS = ["table", "thead", "tbody", "tfoot", "tr", "td", "th"]
 _HIDDEN = re.compile(r"(^|;)\s*(display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
 _STRUCK = re.compile("line-through", re.IGNORECASE)
 _LIST_STYLE = re.compile("(lower|upper)-(alpha|latin|roman)")
@@ -105,16 +107,28 @@ def _parsed(html: str) -> tuple[BeautifulSoup, str]:
             if text.strip() and not isinstance(text, Comment) and not text.find_parent(["del", "s", "strike"]):
                 text.wrap(page.new_tag("del"))
     for table in page.find_all("table"):
-        if not table.find("table"):
-            continue
-        has_heads = table.select_one(":scope > tr > th + th, :scope > * > tr > th + th")
-        if has_heads and not table.select_one(":scope table th"):
-            for tag in table.select(":scope table, :scope table :is(thead, tbody, tfoot, tr, td, th)"):
-                tag.name = "div"  # a table with heads holds data, so those in its cells give way
-        else:  # it only lays the page out
-            for tag in (table, *table.select(":scope > tr, :scope > * > tr, :scope > tr > *, :scope > * > tr > *")):
+        if table.name == "table" and table.find("table"):
+            for tag in _giving_way(table):
                 tag.name = "div"
     return page, f"Title: {title}" if title else ""
+
+
+def _giving_way(table: Tag) -> list[Tag]:
+    """Of a table that holds others, the tags that become plain blocks, since Markdown can't nest tables."""
+    rows = _rows(table)
+    cells = [row.find_all(True, recursive=False) for row in rows]
+    has_heads = any(left.name == right.name == "th" for row in cells for left, right in pairwise(row))
+    heads = (tag for tag in table.descendants if isinstance(tag, Tag) and tag.name == "th")
+    if has_heads and all(head.find_parent("table") is table for head in heads):  # it holds data
+        inner = (tag for tag in table.find_all("table") if tag.find_parent("table") is table)
+        return [tag for each in inner for tag in (each, *each.find_all(_TABLE_TAGS))]
+    return [table, *rows, *chain.from_iterable(cells)]  # it only lays the page out
+
+
+def _rows(table: Tag) -> list[Tag]:
+    """A table's own rows. A CSS selector would search every table inside it too, which is slow where they nest."""
+    parts = table.find_all(True, recursive=False)
+    return [row for part in parts for row in ([part] if part.name == "tr" else part.find_all("tr", recursive=False))]
 
 
 def _inlined(source: str) -> bytes | None:
@@ -135,7 +149,7 @@ def _absolute(base: str, link: object) -> str:
 def _fill_row_spans(page: BeautifulSoup, table: Tag) -> None:
     """Give each row a cell where one from above reaches into it, or its own cells would slide to the left."""
     reaching: dict[int, int] = {}
-    for row in table.select(":scope > tr, :scope > * > tr"):
+    for row in _rows(table):
         cells, column = row.find_all(["td", "th"], recursive=False), 0
         for cell in cells:
             while reaching.get(column):
@@ -169,7 +183,7 @@ def markdown_of(page: BeautifulSoup, **options: Any) -> str:
         if not _COUNT.fullmatch(str(cell["colspan"])):  # the library fails on digits that `int` doesn't take
             del cell["colspan"]
     for table in page.find_all("table"):
-        if table.find(rowspan=True):
+        if any(row.find(rowspan=True, recursive=False) for row in _rows(table)):
             _fill_row_spans(page, table)
     try:
         return _Converter(heading_style="ATX", escape_underscores=False, **options).convert_soup(page).strip()

@@ -94,6 +94,7 @@ WORDS = [
     *("<table>", "<ul>", "<blockquote>", "<h9>", "<video>", "<br>", "<code>", "&#xd800;", "reversed", "[h]", "a/p"),
     *("XFD1048576", "$A$1", "a1", "A:A", "A1:", "1.0", "2958465", "hidden", "../../..", "=?x?b?a?=", "*0*="),
 ]
+_NO_NUMBER = ("invalid literal for int", "could not convert string to float", "Exceeds the limit")
 
 
 def check(data):
@@ -113,5 +114,9 @@ def check(data):
         document = out.finish(convert(content, name, out))
     except Unreadable:
         return None
+    except ValueError as error:
+        if name in _PACKAGES and str(error).startswith(_NO_NUMBER):  # the reader rightly calls such a file damaged
+            return None
+        raise
     assert b"\0" not in document.shown.encode()
     return True

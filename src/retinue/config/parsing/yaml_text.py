@@ -8,6 +8,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLWarning
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
+from ruamel.yaml.scanner import Scanner
 
 from retinue.config.parsing.document import DEPTH, FILE_BYTES, ConfigDocument, KeyPath, Unquoted
 from retinue.config.parsing.normalize import HAS_INVISIBLE, IN_CURLY_QUOTES, INVISIBLE, is_in_curly_quotes
@@ -62,10 +63,21 @@ def _keys_that_may_repeat(root: Node) -> tuple[str, ...]:
     return ("state", "entry_point", "nodes") if "entry_point" in keys else ()
 
 
+class _Scanner(Scanner):
+    """Stops at brackets that are nested too deeply, since each open one slows the reading of all that follows."""
+
+    def fetch_flow_collection_start(self, *arguments: Any, **options: Any) -> None:
+        if self.flow_level > DEPTH:
+            raise RecursionError
+        super().fetch_flow_collection_start(*arguments, **options)
+
+
 def _compose(text: str, source: str) -> Any:
+    reader = YAML(typ="safe", pure=True)
+    reader.Scanner = _Scanner
     try:
         with warnings.catch_warnings(action="ignore", category=YAMLWarning):
-            return YAML(typ="safe", pure=True).compose(_BRACED_VARIABLE.sub("$\ufdd0\\1\ufdd1", text))
+            return reader.compose(_BRACED_VARIABLE.sub("$\ufdd0\\1\ufdd1", text))
     except MarkedYAMLError as error:
         line, fix = _explain(error, text)
     except ReaderError as error:

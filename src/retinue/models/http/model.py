@@ -212,6 +212,8 @@ class HttpModel:
                 parser.read_event(payload)
             except (AttributeError, LookupError, TypeError) as error:
                 raise self._failures.not_understood(str(payload).encode(errors="replace")) from error
+            if parser.ended:  # what follows is ignored, whether or not it came in the same chunk
+                return
 
     def _patience(self, parser: StreamParser) -> float:
         if parser.ended:

@@ -136,7 +136,7 @@ class MessagesParser(StreamParser):
         return {"blocks": layout, "prefix": self._prefix()}
 
     def _entry(self, block: _Block) -> JsonObject | None:
-        text, signature = mend("".join(block.pieces)), "".join(block.signature)
+        text, signature = mend(["".join(block.pieces), "".join(block.signature)])
         match block.type:
             case "text":
                 return {"type": "text", "length": len(text)}

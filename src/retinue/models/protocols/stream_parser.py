@@ -227,8 +227,8 @@ def tokens(counts: Any, *path: str) -> int:
 
 def reported_cost(usage: JsonObject) -> float | None:
     """The dollars that a gateway such as OpenRouter says it charged, with what the user's own key was billed."""
-    upstream = (usage.get("cost_details") or {}).get("upstream_inference_cost") if usage.get("is_byok") else None
-    cost = usage.get("cost")
+    upstream = value_at(usage, "cost_details", "upstream_inference_cost") if value_at(usage, "is_byok") else None
+    cost = value_at(usage, "cost")
     amounts = [cost.get("total_cost") if isinstance(cost, dict) else cost, upstream]
     known = [amount for amount in amounts if isinstance(amount, int | float) and 0 <= amount < 1e6]
     return float(sum(known)) if known else None

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
+from retinue.core.json_text import to_text
 from retinue.runtime.state.drafts import Draft
 
 _START = re.compile(r"[\[{]")  # models put a code fence or a sentence before it
@@ -29,6 +30,7 @@ class PartialOutput:
             return False
         try:
             value = from_json(text[start.start() :], allow_partial="trailing-strings", allow_inf_nan=False)
+            to_text(value)  # 1e999 is read as infinity, which no JSON can carry to a client
         except (ValueError, TypeError):
             return False
         is_new, self.value = value != self.value, value

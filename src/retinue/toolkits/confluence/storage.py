@@ -71,6 +71,7 @@ def from_model(body: str, representation: Representation) -> tuple[str, str]:
         markdown = parser()
         markdown.add_render_rule("fence", _code_macro)
         body = markdown.renderer.render(tokens(body), markdown.options, {})
+        body = _NOT_IN_XML.sub("\ufffd", body)  # again, for what an entity such as &#12; has become
     elif not re.search(r"</|/>|<(p|br|h\d|ul|ol|table|div|ac:[\w-]+)[ >]", body) and (
         "\n" in body or not is_valid(body)
     ):

@@ -108,6 +108,7 @@ def one(**node):
         ("a: !!bool maybe", "can't be read"),
         ("a: \0", "can't be read"),
         pytest.param("a: " + "[" * 600, "nested too deeply", id="deep"),
+        pytest.param("a: " + "[" * 70 + "@", "nested too deeply", id="deep, and not read on"),
         ("a: &a [*a, *a]", "aliases written out"),
     ],
 )

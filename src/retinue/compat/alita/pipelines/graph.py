@@ -13,6 +13,7 @@ from retinue.config.parsing.validation import same_key
 from retinue.core.api_types import PipelineEdge, PipelineGraph, PipelineNode
 from retinue.core.errors import ConfigError, suggest
 from retinue.core.json_text import JsonObject, check_arguments
+from retinue.core.limits import ARGUMENT_DEPTH
 
 K = TypeVar("K", bound=Keys)
 _MOST_VALUES = 100_000
@@ -122,6 +123,11 @@ def _validated(model: type[K], given: JsonObject) -> K:
 
 class _Loader(yaml.SafeLoader):
     """YAML 1.1, as Alita reads it, but with dates left as text, since variables are stored as JSON."""
+
+    def fetch_flow_collection_start(self, TokenClass: Any) -> None:
+        if self.flow_level > ARGUMENT_DEPTH:  # now, since each open bracket slows the reading of all that follows
+            raise RecursionError
+        super().fetch_flow_collection_start(TokenClass)  # type: ignore[no-untyped-call]
 
 
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
