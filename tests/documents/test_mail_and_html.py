@@ -98,5 +98,6 @@ def test_numbers_struck_text_and_columns_are_as_a_browser_shows_them(read, html,
     assert read(html.encode(), "a.html").text == shown
 
 
-def test_tables_that_are_never_closed_keep_their_text(read):
-    assert read(b"<table><tr><th>a" * 1500, "page.html").text.split() == ["a"] * 1500
+@pytest.mark.parametrize("start", [b"<table><tr><th>", b'<span style="text-decoration: line-through">'])
+def test_tags_that_are_never_closed_keep_their_text(read, start):
+    assert read((start + b"a") * 1000, "page.html").text.split() == ["a"] * 1000

@@ -2,13 +2,14 @@
 
 import re
 from base64 import b64decode
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, pairwise
 from textwrap import indent
 from typing import Any
 from urllib.parse import urljoin
 
-from bs4 import BeautifulSoup, Comment, Tag
+from bs4 import BeautifulSoup, Comment, NavigableString, Tag
 from markdownify import MarkdownConverter
 from w3lib.encoding import html_body_declared_encoding
 
@@ -102,15 +103,25 @@ def _parsed(html: str) -> tuple[BeautifulSoup, str]:
     title = one_line(page.title.get_text()) if page.title else ""
     for tag in page.find_all(_NEVER_SHOWN):
         tag.clear()
-    for tag in page.find_all(style=_STRUCK):
-        for text in tag.find_all(string=True):
-            if text.strip() and not isinstance(text, Comment) and not text.find_parent(["del", "s", "strike"]):
-                text.wrap(page.new_tag("del"))
+    for text in list(_struck_by_style(page)):
+        text.wrap(page.new_tag("del"))
     for table in page.find_all("table"):
         if table.name == "table" and table.find("table"):
             for tag in _giving_way(table):
                 tag.name = "div"
     return page, f"Title: {title}" if title else ""
+
+
+def _struck_by_style(page: Tag) -> Iterator[NavigableString]:
+    """The texts that only a style strikes out. It takes one pass, however deeply unclosed tags nest."""
+    waiting = [(page, False)]
+    while waiting:
+        tag, is_struck = waiting.pop()
+        for each in tag.children:
+            if isinstance(each, Tag) and each.name not in ("del", "s", "strike"):
+                waiting.append((each, is_struck or bool(_STRUCK.search(str(each.get("style"))))))
+            elif is_struck and isinstance(each, NavigableString) and not isinstance(each, Comment) and each.strip():
+                yield each
 
 
 def _giving_way(table: Tag) -> list[Tag]:
