@@ -196,3 +196,11 @@ def test_an_entry_is_read_as_its_editor_means_it(written, meant, caplog):
     write("mcp.json", {"//": "Shared with the team", "crm": {"command": "crm"} | written})
     assert load_settings().mcps["crm"].model_dump(exclude_defaults=True, exclude={"cwd"}) == {"command": "crm"} | meant
     assert not caplog.text
+
+
+def test_an_env_file_with_an_impossible_name_costs_only_its_server(tmp_path):
+    servers = {"a": {"command": "c", "envFile": "a\0"}, "b": {"command": "c"}}
+    (tmp_path / "mcp.json").write_text(json.dumps({"servers": servers}))
+    settings = load_settings()
+    assert list(settings.mcps) == ["b"]
+    assert "can't be a file's name" in settings.disabled_mcps["a"]

@@ -101,3 +101,16 @@ def test_numbers_struck_text_and_columns_are_as_a_browser_shows_them(read, html,
 @pytest.mark.parametrize("start", [b"<table><tr><th>", b'<span style="text-decoration: line-through">'])
 def test_tags_that_are_never_closed_keep_their_text(read, start):
     assert read((start + b"a") * 1000, "page.html").text.split() == ["a"] * 1000
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        b"Content-Type: text/plain; name*",
+        b'Content-Type: text/plain; charset="undefined"',
+        b"Content-Disposition: inline; filename*=undefined''a%E9",
+        b"Subject: =?utf-7?q?=E9+2D0-?=",
+    ],
+)
+def test_a_broken_header_does_not_cost_a_mail_its_text(read, header):
+    assert read(b"From: a@example.com\n" + header + b"\n\nHello", "a.eml").text.endswith("\n\nHello")

@@ -9,7 +9,8 @@ from textwrap import indent
 from typing import Any
 from urllib.parse import urljoin
 
-from bs4 import BeautifulSoup, Comment, NavigableString, Tag
+from bs4 import BeautifulSoup, Comment, Tag
+from bs4.element import NavigableString
 from markdownify import MarkdownConverter
 from w3lib.encoding import html_body_declared_encoding
 

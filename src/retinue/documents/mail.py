@@ -1,7 +1,9 @@
 """Saved mail with its attachments: .eml files, and Outlook's .msg files."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from email import message_from_bytes, policy
+from email.headerregistry import BaseHeader, HeaderRegistry
 from email.message import EmailMessage
 from typing import Any, cast
 
@@ -12,10 +14,24 @@ from retinue.documents.html import read_saved_page
 _HEADERS = ("From", "To", "Cc", "Bcc", "Reply-To", "Date", "Subject")
 
 
+class _Headers(HeaderRegistry):
+    """Parses a header, without its parameters where the library fails on them, as it does on a bare `name*`."""
+
+    def __call__(self, name: str, value: str) -> BaseHeader:
+        for kept in (value, value.rpartition(";")[0], value.partition(";")[0]):
+            with suppress(IndexError, ValueError):
+                if kept:
+                    return super().__call__(name, kept)
+        return super().__call__(name, "")
+
+
+_POLICY = policy.default.clone(header_factory=_Headers())
+
+
 def read_mail(data: bytes, out: Builder) -> str:
     if data.startswith((b"\xff\xfe", b"\xfe\xff", b"\xef\xbb\xbf")) or b"\0" in data[:2]:  # saved again by an editor
         data = decode(data)[0].encode()
-    message = message_from_bytes(data.lstrip(), policy=policy.default)
+    message = message_from_bytes(data.lstrip(), policy=_POLICY)
     out.add("\n".join(f"{name}: {one_line(value)}" for name in _HEADERS for value in _values(message, name)))
     for part in _shown_parts(message):
         name, kind = part.get_filename() or "", part.get_content_type()
@@ -65,7 +81,14 @@ def _values(message: EmailMessage, name: str) -> Iterator[str]:
     for key, raw in message.raw_items():
         if key.lower() == name.lower():
             # Each is read as free text, since the strict forms drop an address or a date that is badly written.
-            yield str(policy.default.header_factory("Subject", one_line(raw)))
+            yield _free_text(one_line(raw))
+
+
+def _free_text(raw: str) -> str:
+    try:
+        return str(policy.default.header_factory("Subject", raw))
+    except ValueError:  # its encoded words can't be decoded
+        return raw
 
 
 def _shown_parts(part: EmailMessage) -> Iterator[EmailMessage]:
@@ -92,7 +115,7 @@ def _text(part: EmailMessage) -> str:
     charset = part.get_content_charset() or "ascii"
     try:  # mail programs take ISO-8859-1 to mean Windows-1252, which has the euro sign and curly quotes
         return _content(part).decode("cp1252" if charset in ("iso-8859-1", "latin1") else charset)
-    except (LookupError, UnicodeDecodeError):  # it names no charset, or a wrong one
+    except (LookupError, ValueError):  # it names no charset, or a wrong one
         return decode(_content(part))[0]
 
 

@@ -23,7 +23,8 @@ SEEDS = [
 ]
 WORDS = [
     *("&#1;", "&#xFFFF;", "&#0;", "&#13;", "&NewLine;", "<![CDATA[", "]]>", "<!--", "<?", "\\", "```", "***", "\x0c"),
-    *"ac:task ac:task-status ac:image ri:page h7 video date timestamp taskItem mention panel attrs marks".split(),
+    *("ac:task", "ac:task-status", "ac:image", "ri:page", "h7", "video"),
+    *("date", "timestamp", "taskItem", "mention", "panel", "attrs", "marks"),
 ]
 
 

@@ -14,7 +14,38 @@ SEEDS = [
     "git diff 'a b' \"c\\.d;\" > /dev/null && ls *.py\nls; ls || ls",
     "\x1b[31mred\x1b[0m \x1b]0;title\x07 \x1b]8;;link\x1b\\ \r\x9b\u202e",
 ]
-WORDS = [*"; & && | || ` $( ) ${ < > >> # ' \" \\ % ^ ! 2>&1 >/dev/null git diff ls rm".split(), "\n", "\x1b[", "\x1b]"]
+WORDS = [
+    *[
+        ";",
+        "&",
+        "&&",
+        "|",
+        "||",
+        "`",
+        "$(",
+        ")",
+        "${",
+        "<",
+        ">",
+        ">>",
+        "#",
+        "'",
+        '"',
+        "\\",
+        "%",
+        "^",
+        "!",
+        "2>&1",
+        ">/dev/null",
+        "git",
+        "diff",
+        "ls",
+        "rm",
+    ],
+    "\n",
+    "\x1b[",
+    "\x1b]",
+]
 _RULES = {"sh": "ask", "sh(git diff *)": "allow", "sh(ls *)": "allow", "sh(rm *)": "deny"}
 _PART = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|.""", re.DOTALL)
 

@@ -38,7 +38,10 @@ _WORD = (
     + samples.run("2", '<w:vertAlign w:val="superscript"/><w:position w:val="6"/>')
     + "</w:p><w:tbl><w:tr><w:tc><w:p/></w:tc></w:tr></w:tbl>"
 )
-_LIST = '<text:list text:style-name="L"><text:list-item text:start-value="2"><text:p>a</text:p></text:list-item></text:list>'
+_LIST = (
+    '<text:list text:style-name="L"><text:list-item text:start-value="2">'
+    "<text:p>a</text:p></text:list-item></text:list>"
+)
 _LIST_STYLE = (
     '<text:list-style styl:name="L"><text:list-level-style-number text:level="1" styl:num-format="i" '
     'text:display-levels="1" text:start-value="1"/></text:list-style>'
@@ -63,7 +66,8 @@ SEEDS = [
     'format\n[$-409]dddd, mmm d "of" yyyy\\ h:mm:ss.00 AM/PM;@',
     """a.html
 <meta charset="utf-8"><title>T</title><base href="/a"><ol start="3" type="i"><li value="2">a<sup>2</sup></ol><h2>b</h2>
-<table><tr><th rowspan="2" colspan="2">a<th>b<tr><td><a href="b">c</a><img src="data:image/png;base64,AA" alt="d"></table>
+<table><tr><th rowspan="2" colspan="2">a<th>b
+<tr><td><a href="b">c</a><img src="data:image/png;base64,AA" alt="d"></table>
 <p style="text-decoration: line-through">e<input type="radio"><select><option>f</select><pre>g</pre>""",
     """a.eml
 From: =?utf-8?q?=C3=85?= <a@example.com>
@@ -90,7 +94,8 @@ c
 """,
 ]
 WORDS = [
-    *"utf-16 idna punycode hex undefined unicode_escape message/delivery-status multipart/alternative image/png".split(),
+    *("utf-16", "idna", "punycode", "hex"),
+    *("undefined", "unicode_escape", "message/delivery-status", "multipart/alternative", "image/png"),
     *("<table>", "<ul>", "<blockquote>", "<h9>", "<video>", "<br>", "<code>", "&#xd800;", "reversed", "[h]", "a/p"),
     *("XFD1048576", "$A$1", "a1", "A:A", "A1:", "1.0", "2958465", "hidden", "../../..", "=?x?b?a?=", "*0*="),
 ]

@@ -28,7 +28,8 @@ c:
     '{"openrpc": "1.2", "methods": [{"name": "m", "params": [{"name": "a", "schema": {"oneOf": [{"maximum": 1}]}}]}]}',
 ]
 WORDS = [
-    *"$ref # anyOf oneOf allOf not items readOnly exclusiveMinimum multipleOf const format binary file cookie".split(),
+    *("$ref", "#", "anyOf", "oneOf", "allOf", "not", "items"),
+    *("readOnly", "exclusiveMinimum", "multipleOf", "const", "format", "binary", "file", "cookie"),
     *("deepObject", "matrix", "application/x-www-form-urlencoded", "body", "\\r\\n", "&a ", "*a", "<<", "..", "{"),
 ]
 _OPTIONS = ApiOptions(spec="", base_url="https://example.com/v1")

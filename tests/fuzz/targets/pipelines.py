@@ -34,7 +34,8 @@ nodes:
     "{% for a in b if a is odd %}{{ a.c[1:2] | upper ~ 'x\\n' + 1.5e3 }}{% endfor %}{# c #}{% set d = {1: 0x1f} %}",
 ]
 WORDS = [
-    *"printer state_modifier loop_from_tool indexer decision end transition template default_output dict float".split(),
+    *("printer", "state_modifier", "loop_from_tool", "indexer", "decision"),
+    *("end", "transition", "template", "default_output", "dict", "float"),
     *("!!binary ", "!!set ", "!!int ", "!!float ", "!!timestamp ", "!!omap ", "!!bool ", ".inf", "0x_", "1:30", "1j"),
     *("2030-01-01", "...", "b'\\\\xff'", "{{", "}}", "{%", "%}", "{% raw %}", "\\N{", "macro", " is ", "&a ", "*a"),
 ]

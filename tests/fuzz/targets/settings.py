@@ -64,7 +64,8 @@ mcps:
 ]
 WORDS = [
     *("${A}", "${env:A}", "<<: ", "&a ", "*a", "!!str ", "---\n", "? ", "|\n", "~", "~x", "@daily", "LW", "5L", "/0"),
-    *"variables pipeline toolkit_configs mcps skills triggers state passages repeat $ref $schema cwd disabled".split(),
+    *("variables", "pipeline", "toolkit_configs", "mcps", "skills", "triggers"),
+    *("state", "passages", "repeat", "$ref", "$schema", "cwd", "disabled"),
     *("database_url", "temporal", "connectors", "plugins", "http://[", "2999-12-31", "(?", "\\U00110000", "/*"),
 ]
 _NOW = datetime(2030, 3, 30, 23, 59, tzinfo=UTC)  # the clocks change on the next day

@@ -69,6 +69,8 @@ def read_text(path: Path) -> str:
             raw = file.read(FILE_BYTES + 1)
     except OSError as error:
         raise ConfigError(f"{shown(path)}: can't be read: {error.strerror}.") from None
+    except ValueError:
+        raise ConfigError(f"{shown(path)!r}: can't be a file's name.") from None
     return text_from(raw, shown(path))
 
 
