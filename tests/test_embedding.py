@@ -9,7 +9,7 @@ import pytest
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from retinue import Agent, Event, Result, Retinue, Usage
-from retinue.core.sdk_types import Page, SessionInfo
+from retinue.core.types.sdk import Page, SessionInfo
 from retinue.testing import ScriptedModel, call
 from tests.support import Latch, scripted, until
 

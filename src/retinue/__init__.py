@@ -12,12 +12,12 @@ if TYPE_CHECKING:
     from retinue.blocking import BlockingClient, BlockingRetinue, run_sync
     from retinue.client import Client, Preset
     from retinue.core.agent import Agent, Budget, Skill, TaskContext
-    from retinue.core.catalog_view import CatalogView
     from retinue.core.content import image
     from retinue.core.errors import Blocked, Denied, Expired, OutcomeUnknown, RetinueError, StepFailed, ToolError
     from retinue.core.events import Citation, Event
     from retinue.core.messages import Reply, Request
-    from retinue.core.sdk_types import Decision, Result
+    from retinue.core.types.catalog_view import CatalogView
+    from retinue.core.types.sdk import Decision, Result
     from retinue.core.usage import Usage
     from retinue.hooks.definition import HookContext, hook
     from retinue.knowledge.toolkit import Knowledge
@@ -75,9 +75,9 @@ _HOMES = {
     "Knowledge": "knowledge.toolkit",
     "BlockingRetinue": "blocking",
     "Budget": "core.agent",
-    "CatalogView": "core.catalog_view",
+    "CatalogView": "core.types.catalog_view",
     "Client": "client",
-    "Decision": "core.sdk_types",
+    "Decision": "core.types.sdk",
     "Denied": "core.errors",
     "Event": "core.events",
     "Expired": "core.errors",
@@ -87,7 +87,7 @@ _HOMES = {
     "Preset": "client",
     "Reply": "core.messages",
     "Request": "core.messages",
-    "Result": "core.sdk_types",
+    "Result": "core.types.sdk",
     "Retinue": "app",
     "RetinueError": "core.errors",
     "Session": "session",

@@ -17,14 +17,14 @@ from retinue.config.sections.general import absolute
 from retinue.config.settings import Settings
 from retinue.config.tool_files import read_tool_file
 from retinue.core.agent import DEFAULT_AGENT, Agent, Skill
-from retinue.core.api_types import OWNER, AgentInfo, Check, FileInfo, FileText, ToolkitInfo
-from retinue.core.catalog_view import CatalogView
 from retinue.core.errors import ConfigError, ModelError, NotBound, NotFound, UsageError
 from retinue.core.events import ToolWaiting
 from retinue.core.ids import checked_key, keyed_id
 from retinue.core.messages import ToolSpec
-from retinue.core.sdk_types import Memory, Page, PlatformAgent, Rating, SessionInfo, SessionStatus
 from retinue.core.secrets import Masker
+from retinue.core.types.api import OWNER, AgentInfo, Check, FileInfo, FileText, ToolkitInfo
+from retinue.core.types.catalog_view import CatalogView
+from retinue.core.types.sdk import Memory, Page, PlatformAgent, Rating, SessionInfo, SessionStatus
 from retinue.core.usage import Usage
 from retinue.engine import Engine
 from retinue.memory.user_notes import UserNotes

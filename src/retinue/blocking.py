@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 from retinue.core.agent import Agent
 from retinue.core.content import ContentInput
 from retinue.core.errors import Closed, UsageError
-from retinue.core.sdk_types import Result
+from retinue.core.types.sdk import Result
 from retinue.session import OnApproval, OnQuestion, Session, Task
 from retinue.tools.functions.threads import in_own_thread
 

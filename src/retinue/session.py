@@ -9,14 +9,14 @@ from typing import Any, Protocol, get_args
 
 from retinue.core import limits
 from retinue.core.agent import Agent
-from retinue.core.api_types import SessionSettings
 from retinue.core.content import Content, ContentInput, read_message
 from retinue.core.errors import Conflict, PreviewChanged, UsageError
 from retinue.core.events import Event, StoredEvent, ToolGranted, ToolWaiting
 from retinue.core.ids import checked_key
 from retinue.core.json_text import JsonObject
-from retinue.core.sdk_types import Decision, Feedback, IfBusy, Page, Rating, Result, SessionInfo, TaskInfo, Turn
 from retinue.core.text import mend
+from retinue.core.types.api import SessionSettings
+from retinue.core.types.sdk import Decision, Feedback, IfBusy, Page, Rating, Result, SessionInfo, TaskInfo, Turn
 from retinue.core.usage import Usage
 
 logger = logging.getLogger("retinue")

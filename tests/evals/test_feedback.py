@@ -6,7 +6,7 @@ import pytest
 
 from retinue.core.errors import NotFound, UsageError
 from retinue.core.ids import now
-from retinue.core.sdk_types import Feedback
+from retinue.core.types.sdk import Feedback
 from retinue.testing import ModelError, call
 
 

@@ -10,8 +10,8 @@ from retinue.automations.triggers import runs
 from retinue.automations.triggers.records import RunOfTask, Trigger
 from retinue.automations.workers import Job
 from retinue.core import events as e
-from retinue.core.api_types import OWNER
 from retinue.core.ids import now, root_of
+from retinue.core.types.api import OWNER
 from retinue.runtime.state.log import Log
 from retinue.service.services import Services
 from retinue.store.reads import follow_ups

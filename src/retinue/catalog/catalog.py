@@ -17,10 +17,10 @@ from retinue.config.agents.agent_files import AgentFile, is_agent_path, load_age
 from retinue.config.agents.prompt_variables import fill
 from retinue.config.agents.skill_files import read_skill, read_skill_folder
 from retinue.core.agent import DEFAULT_AGENT, PLATFORM_PREFIX, Agent, Skill
-from retinue.core.api_types import AgentInfo, SkillInfo
 from retinue.core.errors import ConfigError, NotFound, UsageError, suggest
 from retinue.core.json_text import JsonObject
 from retinue.core.messages import Model
+from retinue.core.types.api import AgentInfo, SkillInfo
 from retinue.core.words import named_by
 from retinue.hooks.definition import Hook
 from retinue.models import Models

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Protocol
 from retinue.config.agents.agent_files import AgentFile
 from retinue.config.tool_files import ToolFile
 from retinue.core.agent import Agent, WorkflowCode
-from retinue.core.api_types import PipelineGraph
 from retinue.core.errors import ConfigError
-from retinue.core.sdk_types import PlatformAgent
+from retinue.core.types.api import PipelineGraph
+from retinue.core.types.sdk import PlatformAgent
 from retinue.tools.toolset import Toolset
 
 if TYPE_CHECKING:

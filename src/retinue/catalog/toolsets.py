@@ -11,9 +11,9 @@ from retinue.catalog.tools_folder import ToolsFolder
 from retinue.config.parsing.document import shown
 from retinue.config.settings import Settings
 from retinue.config.tool_files import DESCRIBED, ToolFile
-from retinue.core.api_types import ToolkitInfo
 from retinue.core.errors import ConfigError, NotFound, RetinueError, suggest
 from retinue.core.secrets import Masker
+from retinue.core.types.api import ToolkitInfo
 from retinue.memory.toolset import MemoryToolset
 from retinue.toolkits.registry import LazyToolkit, as_toolkit
 from retinue.tools import mcp

@@ -4,9 +4,9 @@ from typing import Any
 
 from retinue.catalog.catalog import Catalog
 from retinue.core.agent import PLATFORM_PREFIX, Agent
-from retinue.core.api_types import AgentInfo, SkillInfo, ToolkitInfo
 from retinue.core.errors import UsageError
-from retinue.core.sdk_types import ToolsetSummary
+from retinue.core.types.api import AgentInfo, SkillInfo, ToolkitInfo
+from retinue.core.types.sdk import ToolsetSummary
 
 
 class LocalCatalogView:

@@ -4,8 +4,8 @@ from datetime import datetime
 from typing import Any
 
 from retinue.client.connection import Connection
-from retinue.core.api_types import AuditEntry, AuditOutcome
-from retinue.core.sdk_types import Page
+from retinue.core.types.api import AuditEntry, AuditOutcome
+from retinue.core.types.sdk import Page
 
 
 class Audit:

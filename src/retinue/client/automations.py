@@ -3,10 +3,10 @@
 from typing import Any
 
 from retinue.client.connection import SLOW_ROUTE_SECONDS, Connection, converted, segment
-from retinue.core.api_types import Check
-from retinue.core.automation_types import ChannelInfo, DeliveryInfo, TriggerInfo, TriggerRun
 from retinue.core.json_text import JsonObject
-from retinue.core.sdk_types import Page
+from retinue.core.types.api import Check
+from retinue.core.types.automation import ChannelInfo, DeliveryInfo, TriggerInfo, TriggerRun
+from retinue.core.types.sdk import Page
 
 
 def _path(trigger_id: str, *more: str) -> str:

@@ -16,11 +16,11 @@ from retinue.client.streams import StreamCursor, event_of, reconnecting_events
 from retinue.client.tool_runner import ClientToolRunner
 from retinue.core import events as e
 from retinue.core.agent import DEFAULT_AGENT
-from retinue.core.api_types import AgentInfo, Preview, SessionRef, SessionSettings, Shares, TaskRef
 from retinue.core.content import Content
 from retinue.core.errors import PreviewChanged, UsageError
 from retinue.core.json_text import JsonObject
-from retinue.core.sdk_types import Decision, Feedback, IfBusy, Page, Result, SessionInfo, TaskInfo, Turn
+from retinue.core.types.api import AgentInfo, Preview, SessionRef, SessionSettings, Shares, TaskRef
+from retinue.core.types.sdk import Decision, Feedback, IfBusy, Page, Result, SessionInfo, TaskInfo, Turn
 from retinue.session import Session
 from retinue.tools.previews import PreviewContext, digest, preview
 from retinue.tools.waits import checked_signal_name

@@ -9,12 +9,12 @@ from retinue.client.connection import Connection, converted, json_request, new_k
 from retinue.client.problems import RetryableError
 from retinue.client.tool_context import RemoteContext
 from retinue.core.agent import LONGEST_WAIT
-from retinue.core.api_types import Claim
 from retinue.core.errors import Closed, Conflict, Forbidden, NotFound, RetinueError, Unauthorized, UsageError
 from retinue.core.events import ToolWaiting
 from retinue.core.json_text import JsonObject, check_arguments
 from retinue.core.secrets import Masker
 from retinue.core.text import load_json
+from retinue.core.types.api import Claim
 from retinue.tools.base import Tool
 from retinue.tools.lost_replies import leaves_outcome_open
 from retinue.tools.previews import PreviewContext, digest, preview

@@ -4,9 +4,9 @@ from typing import Any
 
 from retinue.client.connection import SLOW_ROUTE_SECONDS, Connection, converted, segment
 from retinue.core.agent import PLATFORM_PREFIX
-from retinue.core.api_types import AgentInfo, SkillInfo, ToolkitInfo
 from retinue.core.errors import ConfigError
-from retinue.core.sdk_types import Page, ToolsetSummary
+from retinue.core.types.api import AgentInfo, SkillInfo, ToolkitInfo
+from retinue.core.types.sdk import Page, ToolsetSummary
 
 
 def agent_path(name: str) -> str:

@@ -26,8 +26,13 @@ from retinue.client.memory import RemoteMemory
 from retinue.client.presets import Preset
 from retinue.client.state import ClientState
 from retinue.client.toolkits import Credentials, Toolkits
-from retinue.core.admin_types import DependedOn, Dependent, ModelPrice
-from retinue.core.api_types import (
+from retinue.core.content import ContentInput
+from retinue.core.errors import RetinueError, UsageError
+from retinue.core.events import ToolWaiting
+from retinue.core.ids import checked_key
+from retinue.core.text import mend
+from retinue.core.types.admin import DependedOn, Dependent, ModelPrice
+from retinue.core.types.api import (
     AgentInfo,
     AgentSharing,
     Attached,
@@ -46,12 +51,8 @@ from retinue.core.api_types import (
     Transcription,
     TreeEntry,
 )
-from retinue.core.catalog_view import CatalogView
-from retinue.core.content import ContentInput
-from retinue.core.errors import RetinueError, UsageError
-from retinue.core.events import ToolWaiting
-from retinue.core.ids import checked_key
-from retinue.core.sdk_types import (
+from retinue.core.types.catalog_view import CatalogView
+from retinue.core.types.sdk import (
     Decision,
     Memory,
     ModelListing,
@@ -62,7 +63,6 @@ from retinue.core.sdk_types import (
     SessionInfo,
     SessionStatus,
 )
-from retinue.core.text import mend
 from retinue.knowledge.types import KnowledgeInfo
 from retinue.net.client import HttpClient
 from retinue.session import OnApproval

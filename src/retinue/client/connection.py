@@ -20,8 +20,8 @@ from retinue.core.backoff import Backoff
 from retinue.core.errors import Closed, NotFound, StorageError, Unreachable, UsageError
 from retinue.core.json_text import to_text
 from retinue.core.pagination import every_item
-from retinue.core.sdk_types import Page
 from retinue.core.text import load_json, mend
+from retinue.core.types.sdk import Page
 from retinue.net.client import HttpClient, Response
 from retinue.net.errors import NetError
 from retinue.net.headers import retry_after

@@ -13,7 +13,7 @@ from retinue.core.content import compaction_focus
 from retinue.core.errors import UsageError
 from retinue.core.events import FinalStatus
 from retinue.core.json_text import JsonObject, to_canonical
-from retinue.core.sdk_types import Page, Turn
+from retinue.core.types.sdk import Page, Turn
 from retinue.evals.backend import Candidate
 from retinue.evals.cases import Case, Expect
 from retinue.evals.results import Attempt, Replay, SavedCase

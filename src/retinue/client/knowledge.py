@@ -8,7 +8,7 @@ from typing import Any
 from retinue.client.connection import SLOW_ROUTE_SECONDS, Connection, converted, segment
 from retinue.core.errors import NotFound
 from retinue.core.pagination import every_item
-from retinue.core.sdk_types import Page
+from retinue.core.types.sdk import Page
 from retinue.knowledge.types import DocumentInfo, Hit, KnowledgeInfo, SearchResults, SyncReport
 
 logger = logging.getLogger("retinue")

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from retinue.client.definitions import SplitAgent, functions_in
 from retinue.core.agent_ref import AgentRef
-from retinue.core.sdk_types import Result
+from retinue.core.types.sdk import Result
 from retinue.tools.base import Tool
 from retinue.tools.schemas.output_type import OutputType
 from retinue.tools.schemas.pydantic_schemas import describe

@@ -1,7 +1,7 @@
 """`Client.memory`: the notes that a server's agents keep about the token's user."""
 
 from retinue.client.connection import Connection, converted, segment
-from retinue.core.sdk_types import Note
+from retinue.core.types.sdk import Note
 
 _PATH = "/api/memory"
 

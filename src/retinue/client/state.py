@@ -9,7 +9,7 @@ from retinue.client.connection import Connection, segment
 from retinue.client.definitions import Splitter
 from retinue.client.presets import Preset
 from retinue.client.tool_runner import ClientToolRunner
-from retinue.core.api_types import Identity
+from retinue.core.types.api import Identity
 
 logger = logging.getLogger("retinue")
 _REMEMBERED_SESSIONS = 10_000

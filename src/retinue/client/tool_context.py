@@ -8,10 +8,10 @@ from threading import get_ident
 from typing import Any
 
 from retinue.core import limits
-from retinue.core.api_types import Claim
 from retinue.core.errors import ToolError
 from retinue.core.events import ToolWaiting
 from retinue.core.json_text import JsonObject
+from retinue.core.types.api import Claim
 from retinue.tools.base import ToolContext, checked_changes
 
 

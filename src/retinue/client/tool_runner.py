@@ -16,7 +16,7 @@ from retinue.client.streams import StreamCursor, reconnecting_events
 from retinue.core import events as e
 from retinue.core.errors import NotFound
 from retinue.core.ids import parent_of, root_of
-from retinue.core.sdk_types import TaskInfo
+from retinue.core.types.sdk import TaskInfo
 from retinue.tools.base import Tool
 
 logger = logging.getLogger("retinue")

@@ -1,9 +1,9 @@
 """`Client.toolkits` and `Client.credentials`: a server's saved toolkits, and the user's own keys."""
 
 from retinue.client.connection import SLOW_ROUTE_SECONDS, Connection, converted, segment
-from retinue.core.api_types import Check, CredentialInfo, CredentialKind
 from retinue.core.json_text import JsonObject
-from retinue.core.toolkit_types import CredentialTarget, SavedToolkitInfo, ToolkitTrial, ToolsetUses
+from retinue.core.types.api import Check, CredentialInfo, CredentialKind
+from retinue.core.types.toolkit import CredentialTarget, SavedToolkitInfo, ToolkitTrial, ToolsetUses
 
 _SAVED = "/api/saved-toolkits"
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from retinue.core.errors import ToolError, UsageError
 from retinue.core.limits import PAGE_ITEMS
-from retinue.core.sdk_types import Page
+from retinue.core.types.sdk import Page
 
 _MOST_PAGES = 5000
 

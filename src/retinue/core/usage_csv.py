@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from retinue.core.api_types import Spending
 from retinue.core.csv_text import csv_text
+from retinue.core.types.api import Spending
 
 _COUNTS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "reasoning_tokens")
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from retinue.core.events import FinalStatus
 from retinue.core.json_text import JsonObject, to_text
 from retinue.core.record import Record
-from retinue.core.sdk_types import Feedback
+from retinue.core.types.sdk import Feedback
 from retinue.core.usage import Usage
 
 

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from retinue.core.errors import UsageError
-from retinue.core.sdk_types import SessionInfo
+from retinue.core.types.sdk import SessionInfo
 from retinue.evals.backend import Candidate, EvalBackend
 from retinue.evals.cases import MOST_REPEATS, Case, Expect
 from retinue.evals.journal import Journal

@@ -11,7 +11,7 @@ from retinue.alga.chats import DIRECT, incident_of
 from retinue.config.sections.incidents import Capability, Severity
 from retinue.core.errors import NotFound
 from retinue.core.pagination import cut, number_in
-from retinue.core.sdk_types import Page
+from retinue.core.types.sdk import Page
 from retinue.incidents.common import directory
 from retinue.incidents.db import records as r
 from retinue.incidents.db.internal_records import AgentJob, AgentSession

@@ -19,8 +19,8 @@ from retinue.core.errors import NotFound, RetinueError, UsageError
 from retinue.core.ids import keyed_id, now
 from retinue.core.json_text import JsonObject
 from retinue.core.pagination import cut
-from retinue.core.sdk_types import Page
 from retinue.core.text import load_json
+from retinue.core.types.sdk import Page
 from retinue.documents.reader import FILE_BYTES
 from retinue.knowledge import configured
 from retinue.knowledge.bases import Bases

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
-from retinue.core.api_types import OWNER
 from retinue.core.errors import RetinueError, ToolError
 from retinue.core.events import Citation
+from retinue.core.types.api import OWNER
 from retinue.knowledge.settings import KnowledgeSettings
 from retinue.knowledge.types import Hit
 from retinue.toolkits.toolkit import Toolkit, reads

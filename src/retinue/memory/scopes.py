@@ -1,7 +1,7 @@
 """Whose notes a session has. That is decided when the session is made, and stored as its `notes_of`."""
 
-from retinue.core.api_types import OWNER
 from retinue.core.errors import UsageError
+from retinue.core.types.api import OWNER
 from retinue.store import notes
 from retinue.store.notes import Scope
 from retinue.store.store import Store

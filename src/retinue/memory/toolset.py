@@ -6,7 +6,7 @@ from retinue.core import limits
 from retinue.core.errors import Conflict, NotFound, ToolError, UsageError
 from retinue.core.json_text import JsonObject, to_text
 from retinue.core.messages import ToolSpec
-from retinue.core.sdk_types import Note
+from retinue.core.types.sdk import Note
 from retinue.memory.privacy import ADD, CHANGE, DELETE, TOOLSET
 from retinue.memory.scopes import scope_of
 from retinue.memory.user_notes import OpenStore, UserNotes, checked_text

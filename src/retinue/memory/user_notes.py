@@ -9,7 +9,7 @@ from retinue.core import limits
 from retinue.core.errors import Conflict, NotFound, UsageError
 from retinue.core.ids import keyed_id, now
 from retinue.core.pagination import bad_cursor, cut, every_item
-from retinue.core.sdk_types import Note, Page
+from retinue.core.types.sdk import Note, Page
 from retinue.memory.scopes import EVERY_END_USER, checked_end_user
 from retinue.store import notes
 from retinue.store.notes import Scope

@@ -11,9 +11,9 @@ from importlib import import_module
 
 from retinue.config.sections.general import Price
 from retinue.config.settings import Settings
-from retinue.core.admin_types import ModelPrice, PriceSource
 from retinue.core.errors import ConfigError, ModelError
 from retinue.core.messages import Model, Request, Unread, UserTurn
+from retinue.core.types.admin import ModelPrice, PriceSource
 from retinue.core.usage import Usage
 
 _CLOUD_PREFIXES = ("global.", "regional.")  # how the list names Bedrock's models

@@ -11,8 +11,8 @@ from retinue.core.collector import collector_paused
 from retinue.core.errors import ConfigError, ModelError, NoProvider, ProviderMissing, RetinueError, suggest
 from retinue.core.json_text import JsonObject
 from retinue.core.messages import Model, Request, Unread, UserTurn
-from retinue.core.sdk_types import ModelListing
 from retinue.core.secrets import Masker
+from retinue.core.types.sdk import ModelListing
 
 if TYPE_CHECKING:
     from retinue.net.address_filter import AddressFilter

@@ -14,11 +14,11 @@ from retinue.compat.agentkit.history import Chat, read_chats
 from retinue.core import limits
 from retinue.core.agent import Agent
 from retinue.core.agent_ref import AgentRef
-from retinue.core.api_types import OWNER
 from retinue.core.content import Part
 from retinue.core.errors import ConfigError, NotFound, RetinueError, UsageError
 from retinue.core.events import UserMessage
 from retinue.core.ids import keyed_id
+from retinue.core.types.api import OWNER
 from retinue.runtime.agent.setup import Setup
 from retinue.service.services import Services
 from retinue.store.reads import queries

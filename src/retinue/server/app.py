@@ -19,28 +19,23 @@ from retinue.api.incidents import alga
 from retinue.api.incidents.native import ROUTES as INCIDENT_ROUTES
 from retinue.api.mcp import routes as mcp
 from retinue.api.native import (
-    account,
     admin,
     agents,
-    audit,
     calls,
     catalog,
-    company_sign_in,
-    connectors,
     dependents,
     evals,
     knowledge,
-    mcp_logins,
     media,
     memory,
     messages,
     pipelines,
     prices,
-    saved_toolkits,
     sessions,
-    toolkits,
     triggers,
 )
+from retinue.api.native.access import account, audit, company_sign_in
+from retinue.api.native.tools import connectors, mcp_logins, saved_toolkits, toolkits
 from retinue.automations.service import Automations
 from retinue.incidents.service import IncidentService
 from retinue.server import monitoring

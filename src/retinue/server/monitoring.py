@@ -16,8 +16,8 @@ from retinue.api.common.problems import Problem, problem_response
 from retinue.api.common.rendering import PRIVATE_HEADERS
 from retinue.api.common.request import ApiRequest
 from retinue.api.common.routing import Routes
-from retinue.core.api_types import Health
 from retinue.core.errors import Closed, RetinueError
+from retinue.core.types.api import Health
 from retinue.server.metrics import Metrics
 from retinue.service.services import Services
 from retinue.store.reads import queries

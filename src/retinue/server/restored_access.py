@@ -9,8 +9,8 @@ from typing import Any
 import msgspec
 
 from retinue.config.sections.incidents import DispatchSettings
-from retinue.core.api_types import Role
 from retinue.core.json_text import to_stored
+from retinue.core.types.api import Role
 from retinue.incidents.agents import tokens as alert_tokens
 from retinue.incidents.db.records import RegisteredAgent, WebhookToken
 from retinue.incidents.db.sql import execute

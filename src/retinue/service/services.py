@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 from retinue.config.loader import ConfigSource, load_settings
 from retinue.config.vault import KEY_VARIABLE, Vault
-from retinue.core.api_types import OWNER, User
 from retinue.core.errors import ConfigError, Conflict, NotFound
 from retinue.core.ids import now
+from retinue.core.types.api import OWNER, User
 from retinue.engine import Engine
 from retinue.runtime.sessions.manager import SessionManager
 from retinue.service.agents.access import AgentAccess

@@ -3,7 +3,7 @@
 from sqlalchemy import ClauseElement, Table, delete, literal, select
 
 from retinue.core.json_text import JsonObject, to_stored
-from retinue.core.sdk_types import Feedback
+from retinue.core.types.sdk import Feedback
 from retinue.store.rows import label
 from retinue.store.schema import feedback, saved_cases, tasks
 from retinue.store.store import Store

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, delete, exists, func, insert, literal, select, update
 
-from retinue.core.api_types import FileInfo
+from retinue.core.types.api import FileInfo
 from retinue.store.reads import shared_chats
 from retinue.store.reads.visibility import owned_by
 from retinue.store.rows import label

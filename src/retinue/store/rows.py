@@ -10,7 +10,6 @@ from sqlalchemy import Connection
 from sqlalchemy.engine.interfaces import DBAPICursor
 
 from retinue.core import limits
-from retinue.core.api_types import OWNER
 from retinue.core.content import Content, text_of, typed_text
 from retinue.core.errors import StorageError
 from retinue.core.events import (
@@ -35,6 +34,7 @@ from retinue.core.events import (
 from retinue.core.ids import parent_of
 from retinue.core.json_text import to_json
 from retinue.core.text import load_json, mend
+from retinue.core.types.api import OWNER
 from retinue.core.usage import Usage
 from retinue.core.words import fold
 from retinue.store import shared_values

@@ -14,7 +14,7 @@ from retinue.core.errors import UsageError
 from retinue.core.ids import now
 from retinue.core.json_text import JsonObject
 from retinue.core.messages import Model, ToolSpec
-from retinue.core.sdk_types import Decision, Result
+from retinue.core.types.sdk import Decision, Result
 from retinue.session import Session
 from retinue.tools.functions.function_tool import as_tool
 from retinue.tools.schemas.schema_tool import SchemaTool

@@ -12,11 +12,11 @@ from msgspec.structs import replace
 
 from retinue.config.parsing.document import ConfigDocument, KeyPath, map_values
 from retinue.config.parsing.validation import same_key, validate
-from retinue.core.api_types import ToolkitInfo
 from retinue.core.errors import ConfigError, OutcomeUnknown, RetinueError, ToolError, UsageError, suggest
 from retinue.core.json_text import JsonObject
 from retinue.core.messages import ToolSpec
 from retinue.core.secrets import Masker
+from retinue.core.types.api import ToolkitInfo
 from retinue.toolkits.settings import OPERATOR_ONLY, ToolkitSettings, revealed, secrets_of
 from retinue.toolkits.sources import Source
 from retinue.tools.base import Tool, ToolContext

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from hashlib import sha256
 from typing import Protocol, TypeGuard, runtime_checkable
 
-from retinue.core.api_types import Check
 from retinue.core.errors import RetinueError
 from retinue.core.secrets import Masker
 from retinue.core.text import mend
+from retinue.core.types.api import Check
 from retinue.tools.base import Tool
 from retinue.tools.results import cause_of
 

@@ -11,11 +11,11 @@ import msgspec
 from retinue.config.data_folders import UPLOAD, ignore_in_git, is_in_git
 from retinue.config.settings import Settings
 from retinue.core import limits
-from retinue.core.api_types import FileInfo, FileText
 from retinue.core.content import Part, image, size_of
 from retinue.core.errors import Conflict, NotFound, StorageError, ToolError, TooMany, UsageError
 from retinue.core.ids import new_id
 from retinue.core.json_text import to_text
+from retinue.core.types.api import FileInfo, FileText
 from retinue.documents.document import MOST_IMAGES, Document, Unreadable
 from retinue.documents.reader import FILE_BYTES, read_document, read_text
 from retinue.store.files import FileTable

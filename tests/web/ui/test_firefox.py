@@ -8,7 +8,7 @@ from playwright.async_api import expect
 from retinue.testing import call
 from tests.oidc.company import SECRET, company_for
 from tests.server.harness import write
-from tests.web.ui.test_sign_in import through_company
+from tests.web.ui.team.test_sign_in import through_company
 
 pytestmark = [pytest.mark.timeout(400), pytest.mark.parametrize("browser", ["firefox"], indirect=True)]
 

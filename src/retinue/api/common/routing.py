@@ -19,7 +19,7 @@ from retinue.api.common import auditing
 from retinue.api.common.problems import Problem, problem_response
 from retinue.api.common.rendering import PRIVATE_HEADERS, json_response
 from retinue.api.common.request import BODY_BYTES, PUBLIC_BODY_BYTES, ApiRequest
-from retinue.core.api_types import Scope
+from retinue.core.types.api import Scope
 from retinue.service.sessions.access import Origin
 
 logger = logging.getLogger("retinue")

@@ -12,8 +12,8 @@ from retinue.api.liteagent.profile import KIND, Profile
 from retinue.api.liteagent.requests import LiteAgent
 from retinue.api.liteagent.responses import LiteAgentInfo
 from retinue.api.liteagent.tools import masked_mcp_server, masked_url
-from retinue.core.api_types import AgentInfo
 from retinue.core.json_text import JsonObject
+from retinue.core.types.api import AgentInfo
 from retinue.service.agents.registry import holder_of
 from retinue.service.definitions.secrets import MASK
 from retinue.service.services import Services

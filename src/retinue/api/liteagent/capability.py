@@ -14,7 +14,7 @@ from retinue.config.parsing.formats import split_front_matter
 from retinue.core import limits
 from retinue.core.errors import NotFound, RetinueError, UsageError
 from retinue.core.json_text import JsonObject
-from retinue.core.sdk_types import IfBusy
+from retinue.core.types.sdk import IfBusy
 
 SUB_AGENT_FUNCTION = "callSubAgent"
 _IF_BUSY: dict[str, IfBusy] = {"parallel": "parallel", "serial": "queue", "reject": "reject"}

@@ -3,7 +3,7 @@
 import msgspec
 from msgspec import Struct
 
-from retinue.core.sdk_types import IfBusy
+from retinue.core.types.sdk import IfBusy
 from retinue.store.server.key_values import EncryptedKeyValues
 from retinue.tools.toolset import safe_name
 

@@ -8,7 +8,7 @@ from mcp_types.version import is_version_at_least
 
 from retinue.core.events import ToolWaiting
 from retinue.core.json_text import JsonObject, exact, exact_json
-from retinue.core.sdk_types import Decision
+from retinue.core.types.sdk import Decision
 from retinue.tools.schemas.answers import expected, read_value, resolved
 
 _FORMS = types.ClientCapabilities(elicitation=types.ElicitationCapability(form=types.FormElicitationCapability()))

@@ -8,10 +8,10 @@ from pydantic import ConfigDict, Field
 
 from retinue.api.common.citations import source_list
 from retinue.core.agent import DEFAULT_AGENT, Agent
-from retinue.core.api_types import User
 from retinue.core.errors import RetinueError
 from retinue.core.events import TaskFinished
 from retinue.core.json_text import JsonObject, to_text
+from retinue.core.types.api import User
 from retinue.service.definitions.spec import StrictModel
 from retinue.service.services import Services
 from retinue.tools.schemas.output_type import OutputType

@@ -6,14 +6,14 @@ from pydantic import Field
 
 from retinue.api.common.request import ApiRequest
 from retinue.api.common.routing import Routes
-from retinue.api.native.account import Password
+from retinue.api.native.access.account import Password
 from retinue.api.native.common import Cursor, Limit
 from retinue.config.sources.provider_presets import PRESETS
-from retinue.core.api_types import LocalModelInfo, ProviderPreset, ProviderTrial, Role, SavedSettings, SignInLink, User
 from retinue.core.errors import NotFound
 from retinue.core.ids import keyed_id
 from retinue.core.pagination import page_of
-from retinue.core.sdk_types import Page
+from retinue.core.types.api import LocalModelInfo, ProviderPreset, ProviderTrial, Role, SavedSettings, SignInLink, User
+from retinue.core.types.sdk import Page
 from retinue.service.auth.users import user_name
 from retinue.service.definitions.spec import Address, Changes, Name, Names, ProviderSpec, StrictModel, Word
 

@@ -10,9 +10,9 @@ from retinue.api.common.request import ApiRequest
 from retinue.api.common.routing import Routes
 from retinue.api.native.common import Cursor, Limit
 from retinue.config.parsing.document import FILE_BYTES
-from retinue.core.api_types import AgentInfo, AgentSharing, People, ReadAgentFile
 from retinue.core.pagination import page_of
-from retinue.core.sdk_types import Page, PlatformAgent
+from retinue.core.types.api import AgentInfo, AgentSharing, People, ReadAgentFile
+from retinue.core.types.sdk import Page, PlatformAgent
 from retinue.service.agents import catalog
 from retinue.service.definitions import markdown
 from retinue.service.definitions.spec import AgentSpec, Changes, Names

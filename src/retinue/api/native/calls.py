@@ -9,13 +9,13 @@ from retinue.api.common.request import ApiRequest
 from retinue.api.common.routing import Routes
 from retinue.api.native.common import Cursor, Limit, LoggedEvent
 from retinue.api.native.messages import ImagePart, TextPart
-from retinue.core.api_types import PendingCall, Preview
 from retinue.core.content import image
 from retinue.core.events import ToolGranted, ToolWaiting
 from retinue.core.json_text import JsonObject
 from retinue.core.pagination import page_of
 from retinue.core.record import Record
-from retinue.core.sdk_types import Decision, Page
+from retinue.core.types.api import PendingCall, Preview
+from retinue.core.types.sdk import Decision, Page
 from retinue.service.definitions.spec import Seconds, StrictModel
 from retinue.store.rows import place_of
 

@@ -6,9 +6,9 @@ from retinue import __version__
 from retinue.api.common.request import ApiRequest
 from retinue.api.common.routing import Routes
 from retinue.api.native.common import Cursor, Limit, named_user
-from retinue.core.api_types import Health, ModelList, ServerInfo, SkillInfo, Spending, ToolsetInfo
 from retinue.core.errors import Closed
-from retinue.core.sdk_types import Page
+from retinue.core.types.api import Health, ModelList, ServerInfo, SkillInfo, Spending, ToolsetInfo
+from retinue.core.types.sdk import Page
 from retinue.service.agents import catalog
 from retinue.service.auth import spending
 

@@ -13,7 +13,7 @@ from retinue.core import limits
 from retinue.core.events import Event, StoredEvent, UnknownEvent
 from retinue.core.json_text import to_json
 from retinue.core.pagination import cut
-from retinue.core.sdk_types import Page
+from retinue.core.types.sdk import Page
 from retinue.service.auth.users import user_name
 
 MOST_SEQ = 2**53

@@ -3,8 +3,8 @@
 from retinue.api.common.request import ApiRequest
 from retinue.api.common.routing import Routes
 from retinue.automations.service import Automations
-from retinue.core.admin_types import Dependent
-from retinue.core.sdk_types import Page
+from retinue.core.types.admin import Dependent
+from retinue.core.types.sdk import Page
 from retinue.service.agents import dependents
 from retinue.service.auth.tokens import Caller
 

@@ -10,7 +10,7 @@ from retinue.api.common.routing import Routes
 from retinue.api.native.sessions import AgentFields
 from retinue.core.agent import DEFAULT_AGENT
 from retinue.core.errors import UsageError
-from retinue.core.sdk_types import Page
+from retinue.core.types.sdk import Page
 from retinue.evals.backend import Candidate
 from retinue.evals.cases import Case, Expect
 from retinue.evals.results import Attempt, Replay, SavedCase

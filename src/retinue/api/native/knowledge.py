@@ -13,7 +13,7 @@ from retinue.api.native.common import Cursor, Limit
 from retinue.api.native.media import FORM_BYTES, attachment, read_upload
 from retinue.core.errors import NotFound
 from retinue.core.events import ToolResult
-from retinue.core.sdk_types import Page
+from retinue.core.types.sdk import Page
 from retinue.documents.reader import FILE_BYTES
 from retinue.knowledge.types import DocumentInfo, Hit, KnowledgeInfo, SearchResults
 from retinue.service.definitions.spec import Name, StrictModel

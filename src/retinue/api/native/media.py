@@ -12,10 +12,10 @@ from retinue.api.common.rendering import PRIVATE_HEADERS
 from retinue.api.common.request import ApiRequest
 from retinue.api.common.routing import Routes
 from retinue.api.native.common import Cursor, Limit
-from retinue.core.api_types import FileInfo, FileText, Transcription
 from retinue.core.limits import MIB
 from retinue.core.pagination import cut
-from retinue.core.sdk_types import Page
+from retinue.core.types.api import FileInfo, FileText, Transcription
+from retinue.core.types.sdk import Page
 from retinue.documents.reader import FILE_BYTES
 from retinue.service.definitions.spec import Name, StrictModel
 from retinue.service.providers import audio

@@ -7,7 +7,7 @@ from fastapi import Query
 from retinue.api.common.request import ApiRequest
 from retinue.api.common.routing import Routes
 from retinue.api.native.common import Cursor, Limit
-from retinue.core.sdk_types import Note, Page
+from retinue.core.types.sdk import Note, Page
 from retinue.memory.user_notes import UserNotes
 from retinue.service.definitions.spec import StrictModel
 

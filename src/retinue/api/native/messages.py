@@ -12,12 +12,12 @@ from retinue.api.common.request import ApiRequest
 from retinue.api.common.routing import Routes
 from retinue.api.common.streams import EventStream
 from retinue.api.native.common import After, Cursor, Limit, LoggedEvent, event_page, event_stream, position
-from retinue.core.api_types import Match, TaskRef
 from retinue.core.content import ContentInput
 from retinue.core.events import Event
 from retinue.core.ids import now
 from retinue.core.pagination import cut, number_in
-from retinue.core.sdk_types import IfBusy, Page, Result, TaskInfo, Turn
+from retinue.core.types.api import Match, TaskRef
+from retinue.core.types.sdk import IfBusy, Page, Result, TaskInfo, Turn
 from retinue.service.definitions.spec import Name, StrictModel
 from retinue.session import Session, Task
 

@@ -2,7 +2,7 @@
 
 from retinue.api.common.request import ApiRequest
 from retinue.api.common.routing import Routes
-from retinue.core.api_types import PipelineGraph
+from retinue.core.types.api import PipelineGraph
 from retinue.service.definitions.spec import StrictModel
 
 routes = Routes("/api/pipelines", "Agents")

@@ -10,9 +10,9 @@ from retinue.api.common.routing import Routes
 from retinue.api.native.common import Cursor, Limit
 from retinue.api.native.messages import TaskChoice
 from retinue.core.agent_ref import AgentRef
-from retinue.core.api_types import SessionRef, SessionSettings, Shares
 from retinue.core.json_text import JsonObject
-from retinue.core.sdk_types import Feedback, Page, Rating, SessionInfo, SessionStatus
+from retinue.core.types.api import SessionRef, SessionSettings, Shares
+from retinue.core.types.sdk import Feedback, Page, Rating, SessionInfo, SessionStatus
 from retinue.runtime.sessions.backend import checked_title
 from retinue.service.agents.source import Choice
 from retinue.service.definitions.spec import AgentSpec, Name, Names, StrictModel

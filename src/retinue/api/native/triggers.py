@@ -15,10 +15,10 @@ from retinue.automations.triggers.user_triggers import UserTriggers, preview
 from retinue.automations.triggers.webhooks import BODY_BYTES
 from retinue.config.sections.notices import ChannelSettings
 from retinue.config.sections.triggers import TriggerKeys
-from retinue.core.api_types import Check
-from retinue.core.automation_types import ChannelInfo, DeliveryInfo, DeliveryReceipt, Schedule, TriggerInfo, TriggerRun
 from retinue.core.errors import Closed, TooMany, Unauthorized
-from retinue.core.sdk_types import Page
+from retinue.core.types.api import Check
+from retinue.core.types.automation import ChannelInfo, DeliveryInfo, DeliveryReceipt, Schedule, TriggerInfo, TriggerRun
+from retinue.core.types.sdk import Page
 from retinue.service.definitions.spec import Name, StrictModel
 
 routes = Routes("/api/triggers", "Triggers")

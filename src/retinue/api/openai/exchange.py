@@ -16,7 +16,7 @@ from retinue.core.errors import Closed, Conflict, RetinueError
 from retinue.core.ids import now
 from retinue.core.json_text import to_text
 from retinue.core.messages import ToolCall
-from retinue.core.sdk_types import Decision
+from retinue.core.types.sdk import Decision
 from retinue.core.usage import Usage
 from retinue.runtime.sessions.backend import LocalBackend
 from retinue.runtime.sessions.decisions import NOBODY

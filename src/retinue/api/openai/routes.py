@@ -16,7 +16,7 @@ from retinue.api.openai.responses.output import Output, ResponseObject, Response
 from retinue.api.openai.responses.request import ResponsesRequest
 from retinue.api.openai.responses.stored import DeletedResponse, StoredResponses, session_of
 from retinue.api.openai.turns import Earlier, TurnRequest, names_an_agent
-from retinue.core.api_types import AgentInfo
+from retinue.core.types.api import AgentInfo
 from retinue.service.agents import catalog
 
 routes = Routes("/v1", "OpenAI's API", ApiFamily("v1", error_response))

@@ -5,9 +5,9 @@ from typing import Literal
 
 from retinue.automations.notices.outgoing import Notice
 from retinue.core import events as e
-from retinue.core.api_types import User
 from retinue.core.ids import now
 from retinue.core.json_text import JsonObject, to_text
+from retinue.core.types.api import User
 from retinue.memory.privacy import shown_arguments
 from retinue.service.sessions.approvers import may_approve
 

@@ -9,9 +9,9 @@ from datetime import datetime, timedelta
 from retinue.automations.db import Entry, Tx
 from retinue.config.sections.notices import ChannelSettings
 from retinue.config.settings import Settings
-from retinue.core.automation_types import NoticeEvent
 from retinue.core.ids import keyed_id, new_id
 from retinue.core.json_text import JsonObject
+from retinue.core.types.automation import NoticeEvent
 from retinue.jobs.outbox import Message
 
 _WINDOW = timedelta(minutes=1)

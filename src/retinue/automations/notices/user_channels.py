@@ -11,10 +11,10 @@ from retinue.automations.notices.outgoing import ChannelState, Outgoing, UserCha
 from retinue.config.parsing.validation import problems_text
 from retinue.config.sections.notices import ChannelSettings
 from retinue.config.vault import Vault
-from retinue.core.api_types import Check
-from retinue.core.automation_types import ChannelInfo
 from retinue.core.errors import Conflict, NotFound, UsageError
 from retinue.core.ids import keyed_id, new_id, now
+from retinue.core.types.api import Check
+from retinue.core.types.automation import ChannelInfo
 from retinue.service.auth.tokens import Caller
 
 _MOST_CHANNELS = 20

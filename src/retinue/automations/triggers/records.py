@@ -7,8 +7,8 @@ from typing import Any
 from retinue.automations.db import Entry
 from retinue.automations.workers import Job
 from retinue.config.sections.triggers import TriggerSettings
-from retinue.core.automation_types import DeliveryStatus, RunCause, RunStatus, TriggerSource
 from retinue.core.json_text import JsonObject
+from retinue.core.types.automation import DeliveryStatus, RunCause, RunStatus, TriggerSource
 from retinue.core.usage import Usage
 
 

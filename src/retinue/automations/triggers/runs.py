@@ -9,11 +9,11 @@ from retinue.automations.db import Tx
 from retinue.automations.notices.outgoing import Notice, post
 from retinue.automations.triggers.records import Delivery, Payload, QueuedRun, Run, RunOfTask, Trigger
 from retinue.automations.triggers.times import times_after
-from retinue.core.automation_types import NoticeEvent, RunCause
 from retinue.core.errors import TooMany
 from retinue.core.events import FinalStatus
 from retinue.core.ids import keyed_id
 from retinue.core.json_text import to_text
+from retinue.core.types.automation import NoticeEvent, RunCause
 from retinue.core.usage import Usage
 
 KEPT_RUNS = 2000

@@ -9,10 +9,10 @@ from retinue.automations.triggers.records import Delivery, Payload, QueuedRun, R
 from retinue.config.parsing.document import texts_in
 from retinue.config.sections.triggers import is_template
 from retinue.core.agent_ref import AgentRef
-from retinue.core.api_types import User
 from retinue.core.errors import Closed, Forbidden, StorageError, TooMany, UsageError
 from retinue.core.ids import keyed_id, now
 from retinue.core.json_text import JsonObject, to_text
+from retinue.core.types.api import User
 from retinue.jobs.timers import log_unexpected
 from retinue.service.auth.tokens import Caller
 from retinue.service.services import Services

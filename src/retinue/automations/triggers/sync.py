@@ -15,10 +15,10 @@ from retinue.config.parsing.validation import problems_text
 from retinue.config.sections.triggers import Triggers, TriggerSettings
 from retinue.config.vault import Vault
 from retinue.core.agent import DEFAULT_AGENT
-from retinue.core.api_types import OWNER
-from retinue.core.automation_types import TriggerSource
 from retinue.core.errors import RetinueError
 from retinue.core.ids import keyed_id, new_id
+from retinue.core.types.api import OWNER
+from retinue.core.types.automation import TriggerSource
 from retinue.service.agents.folder_watch import mentions
 from retinue.service.definitions import secrets
 from retinue.service.services import Services

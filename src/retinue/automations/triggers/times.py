@@ -7,7 +7,7 @@ from itertools import islice
 from cronsim import CronSim
 
 from retinue.config.sections.triggers import TriggerSettings, interval_of
-from retinue.core.automation_types import Schedule
+from retinue.core.types.automation import Schedule
 
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 

@@ -16,12 +16,12 @@ from retinue.automations.triggers.starter import check_may_run_as
 from retinue.automations.triggers.times import schedule_of, times_after
 from retinue.config.parsing.validation import problems_text
 from retinue.config.sections.triggers import MOST_TRIGGERS, TriggerSettings
-from retinue.core.automation_types import DeliveryInfo, Schedule, TriggerInfo, TriggerRun
 from retinue.core.errors import Conflict, Forbidden, NotFound, UsageError
 from retinue.core.ids import keyed_id, now
 from retinue.core.json_text import JsonObject
 from retinue.core.pagination import cut, number_in, page_of
-from retinue.core.sdk_types import Page
+from retinue.core.types.automation import DeliveryInfo, Schedule, TriggerInfo, TriggerRun
+from retinue.core.types.sdk import Page
 from retinue.service.agents.registry import SavedAgent
 from retinue.service.auth.tokens import Caller
 from retinue.service.definitions.secrets import MASK

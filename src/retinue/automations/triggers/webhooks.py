@@ -12,10 +12,10 @@ from retinue.automations.db import RecordDb, Tx
 from retinue.automations.triggers import definitions, runs
 from retinue.automations.triggers.records import Delivery, Run, Trigger
 from retinue.config.vault import Vault
-from retinue.core.automation_types import DeliveryReceipt
 from retinue.core.errors import NotFound, TooMany
 from retinue.core.ids import keyed_id
 from retinue.core.limits import MIB
+from retinue.core.types.automation import DeliveryReceipt
 from retinue.store.rows import label
 
 BODY_BYTES = 5 * MIB

@@ -10,9 +10,9 @@ from pydantic import ValidationError
 from retinue.cli.terminal.output import Terminal
 from retinue.cli.terminal.sanitize import one_line
 from retinue.config.parsing.validation import field_problems
-from retinue.core.api_types import OWNER
 from retinue.core.errors import NotFound, UsageError
 from retinue.core.ids import now
+from retinue.core.types.api import OWNER
 from retinue.incidents import views
 from retinue.incidents.agents import tokens
 from retinue.incidents.db.records import Actor, Alert, Investigation, RegisteredAgent, WebhookToken

@@ -11,11 +11,11 @@ from retinue.cli.bootstrap import with_app
 from retinue.cli.session.lookup import ambiguous_id, is_id_prefix
 from retinue.cli.terminal.output import Terminal
 from retinue.cli.terminal.sanitize import one_line
-from retinue.core.automation_types import ChannelInfo, DeliveryInfo, TriggerInfo, TriggerRun
 from retinue.core.errors import NotFound, UsageError, suggest
 from retinue.core.ids import now
 from retinue.core.json_text import JsonObject
 from retinue.core.text import load_json
+from retinue.core.types.automation import ChannelInfo, DeliveryInfo, TriggerInfo, TriggerRun
 
 if TYPE_CHECKING:
     from retinue import Client

@@ -13,7 +13,7 @@ from retinue.cli.options import Url
 if TYPE_CHECKING:
     from retinue import Client
     from retinue.cli.terminal.output import Terminal
-    from retinue.core.api_types import Spending
+    from retinue.core.types.api import Spending
     from retinue.service.agents.price_list import PriceList
     from retinue.service.services import Services
 

@@ -144,7 +144,7 @@ def approve(
     if deny and (grant or arguments is not None):
         context.fail("--deny can't go with --always or --arguments.")
     from retinue.cli.commands.approve import approve
-    from retinue.core.sdk_types import Decision
+    from retinue.core.types.sdk import Decision
 
     return approve(terminal, url, call, Decision(not deny, reason, always=grant), arguments, as_json=as_json)
 

@@ -14,11 +14,11 @@ from retinue.cli.session.follower import Steering, TaskFollower
 from retinue.cli.session.result_printer import ResultPrinter
 from retinue.cli.terminal.output import Terminal
 from retinue.cli.terminal.sanitize import one_line
-from retinue.core.api_types import FileInfo
 from retinue.core.errors import RetinueError
 from retinue.core.events import StoredEvent
 from retinue.core.ids import root_of
-from retinue.core.sdk_types import IfBusy
+from retinue.core.types.api import FileInfo
+from retinue.core.types.sdk import IfBusy
 from retinue.session import Task
 
 _TURNS_SHOWN = 20

@@ -3,7 +3,7 @@
 from retinue.cli.chat.conversation import Conversation
 from retinue.cli.terminal.sanitize import one_line
 from retinue.core.errors import UsageError
-from retinue.core.sdk_types import Turn
+from retinue.core.types.sdk import Turn
 from retinue.session import Session
 
 

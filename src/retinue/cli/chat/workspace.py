@@ -12,9 +12,9 @@ from retinue.cli.session.follower import GO_ON
 from retinue.cli.session.tool_overrides import journal
 from retinue.cli.terminal.output import Terminal
 from retinue.cli.terminal.sanitize import one_line
-from retinue.core.api_types import FileInfo
 from retinue.core.content import typed_text
 from retinue.core.errors import OutcomeUnknown, ToolError, UsageError
+from retinue.core.types.api import FileInfo
 from retinue.core.words import fold
 from retinue.tools.functions.threads import in_own_thread
 

@@ -15,7 +15,7 @@ from retinue.cli.terminal.output import Terminal
 from retinue.core.errors import ConfigError, NotBound, NotFound, PreviewChanged, UsageError
 from retinue.core.events import ToolWaiting
 from retinue.core.ids import root_of
-from retinue.core.sdk_types import Decision
+from retinue.core.types.sdk import Decision
 from retinue.tools.schemas.answers import read_value
 
 _LEFT_TO_SERVER = "The server carries this task on: now if it is running, and otherwise when it starts."

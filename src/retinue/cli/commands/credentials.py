@@ -7,9 +7,9 @@ import typer
 
 from retinue.cli import exit_codes
 from retinue.cli.terminal.output import Terminal
-from retinue.core.api_types import CredentialInfo
 from retinue.core.errors import NotFound, suggest
-from retinue.core.toolkit_types import CredentialTarget
+from retinue.core.types.api import CredentialInfo
+from retinue.core.types.toolkit import CredentialTarget
 
 if TYPE_CHECKING:
     from retinue import Client

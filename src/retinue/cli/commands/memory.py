@@ -4,7 +4,7 @@ from retinue.cli.bootstrap import App
 from retinue.cli.commands.sessions import confirm
 from retinue.cli.terminal.output import Terminal
 from retinue.core.errors import NotFound, UsageError
-from retinue.core.sdk_types import Note
+from retinue.core.types.sdk import Note
 
 
 async def list_notes(app: App, terminal: Terminal, end_user: str | None, *, as_json: bool) -> int:

@@ -4,8 +4,8 @@ import asyncio
 from pathlib import Path
 
 from retinue.cli.terminal.output import Terminal
-from retinue.core.api_types import FileText
 from retinue.core.errors import UsageError
+from retinue.core.types.api import FileText
 from retinue.documents.document import Unreadable
 from retinue.documents.reader import FILE_BYTES, read_document
 from retinue.uploads.uploads import read_upload, text_for_people

@@ -22,7 +22,7 @@ from retinue.cli.terminal.sanitize import one_line, sanitized
 from retinue.core.content import compaction_focus
 from retinue.core.errors import Closed, NoProvider, RetinueError, Unreachable
 from retinue.core.pagination import every_item
-from retinue.core.sdk_types import Rating, Turn
+from retinue.core.types.sdk import Rating, Turn
 from retinue.core.usage import Usage
 from retinue.evals import Replay, Run, RunCall
 from retinue.evals.runner import SpendingLimit, for_each

@@ -15,7 +15,7 @@ from retinue.core.content import compaction_focus
 from retinue.core.errors import NotFound, suggest
 from retinue.core.events import Billed, ToolGranted
 from retinue.core.pagination import every_item
-from retinue.core.sdk_types import SessionInfo, Turn
+from retinue.core.types.sdk import SessionInfo, Turn
 from retinue.session import Session, Task
 
 

@@ -12,7 +12,7 @@ from retinue.cli.terminal.output import Terminal
 from retinue.cli.terminal.sanitize import one_line
 from retinue.core import events
 from retinue.core.ids import parent_of, root_of
-from retinue.core.sdk_types import Feedback
+from retinue.core.types.sdk import Feedback
 from retinue.core.usage import Usage
 
 

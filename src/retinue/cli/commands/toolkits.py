@@ -17,13 +17,13 @@ from retinue.config.parsing.json_text import read_json
 from retinue.config.sections.general import absolute
 from retinue.config.tool_files import read_tool_file
 from retinue.core.agent import Agent
-from retinue.core.api_types import Check
 from retinue.core.errors import NotFound, UsageError, suggest
 from retinue.core.events import ToolWaiting
 from retinue.core.json_text import JsonObject, check_arguments
 from retinue.core.messages import ToolSpec
-from retinue.core.sdk_types import Decision
 from retinue.core.text import load_json
+from retinue.core.types.api import Check
+from retinue.core.types.sdk import Decision
 from retinue.models.by_hand import BY_HAND, message_for
 from retinue.tools.toolset import Toolset
 

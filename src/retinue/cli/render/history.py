@@ -8,7 +8,7 @@ from retinue.cli.terminal.output import Style, Terminal
 from retinue.cli.terminal.sanitize import one_line, sanitized
 from retinue.core import events
 from retinue.core.json_text import JsonObject, exact_json
-from retinue.core.sdk_types import SessionInfo
+from retinue.core.types.sdk import SessionInfo
 
 
 class HistoryView(TaskView):

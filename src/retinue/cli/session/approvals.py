@@ -13,7 +13,7 @@ from retinue.core.approval import commands
 from retinue.core.errors import UsageError
 from retinue.core.events import ToolGranted, ToolWaiting
 from retinue.core.json_text import JsonObject, exact, exact_json, parse_arguments
-from retinue.core.sdk_types import Decision
+from retinue.core.types.sdk import Decision
 
 if TYPE_CHECKING:
     from retinue.cli.terminal.keyboard import Keyboard

@@ -16,11 +16,11 @@ from retinue.cli.session import coding_prompt, recent, tool_overrides
 from retinue.cli.session.lookup import find_session, full_agent_name, with_version
 from retinue.cli.session.tool_overrides import ToolOverrides, with_paths, without
 from retinue.core.agent import DEFAULT_AGENT, PLATFORM_PREFIX, Agent
-from retinue.core.api_types import SessionSettings
 from retinue.core.content import Content
 from retinue.core.errors import ConfigError, NotBound, NotFound, ProviderMissing, UsageError
 from retinue.core.events import FinalStatus
-from retinue.core.sdk_types import IfBusy
+from retinue.core.types.api import SessionSettings
+from retinue.core.types.sdk import IfBusy
 from retinue.session import Session, Task
 from retinue.tools.toolset import Toolset, safe_name
 

@@ -21,7 +21,7 @@ from retinue.core.approval import rules
 from retinue.core.errors import Conflict, PreviewChanged, RetinueError, UsageError
 from retinue.core.events import InputQueued, ToolApproved, ToolDenied, ToolResult, ToolWaiting
 from retinue.core.json_text import JsonObject
-from retinue.core.sdk_types import Decision, Result
+from retinue.core.types.sdk import Decision, Result
 from retinue.session import Session, Task
 
 if TYPE_CHECKING:

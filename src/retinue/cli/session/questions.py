@@ -8,7 +8,7 @@ from retinue.cli.terminal.output import Terminal
 from retinue.core.errors import UsageError
 from retinue.core.events import Question
 from retinue.core.json_text import JsonObject, exact
-from retinue.core.sdk_types import Decision
+from retinue.core.types.sdk import Decision
 from retinue.tools.schemas.answers import choices_of, expected, label_of, read_value, resolved
 
 if TYPE_CHECKING:

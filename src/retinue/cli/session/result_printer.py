@@ -9,7 +9,7 @@ from retinue.cli.session.approvals import show_call
 from retinue.cli.terminal.output import Terminal
 from retinue.core.events import ToolWaiting
 from retinue.core.json_text import JsonObject, exact_json
-from retinue.core.sdk_types import Result, Status
+from retinue.core.types.sdk import Result, Status
 from retinue.tools.schemas.answers import expected
 
 

@@ -12,8 +12,8 @@ from retinue.core.errors import ConfigError, ModelError, NotFound, ToolError, su
 from retinue.core.json_text import JsonObject
 from retinue.core.messages import Model
 from retinue.core.pagination import Part, read_pages
-from retinue.core.sdk_types import PlatformAgent
 from retinue.core.secrets import Masker
+from retinue.core.types.sdk import PlatformAgent
 from retinue.models.http.provider import HttpProvider
 from retinue.toolkits import Answer, Service, ServiceError, Toolkit
 

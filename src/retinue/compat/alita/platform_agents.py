@@ -16,7 +16,7 @@ from retinue.config.parsing.document import ConfigDocument
 from retinue.core.agent import PLATFORM_PREFIX, Agent
 from retinue.core.errors import ConfigError, NotFound, UsageError
 from retinue.core.json_text import JsonObject
-from retinue.core.sdk_types import PlatformAgent
+from retinue.core.types.sdk import PlatformAgent
 from retinue.tools.toolset import FixedToolset, Toolset
 
 if TYPE_CHECKING:

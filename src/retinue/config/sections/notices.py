@@ -7,7 +7,7 @@ from typing import Annotated, Literal, get_args
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from retinue.config.sections.general import Section
-from retinue.core.automation_types import NoticeEvent
+from retinue.core.types.automation import NoticeEvent
 
 
 def as_list(given: object) -> object:

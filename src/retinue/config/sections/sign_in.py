@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, ConfigDict, Field, StringConstraints, model_validator
 
 from retinue.config.sections.general import Section
-from retinue.core.api_types import Role
+from retinue.core.types.api import Role
 
 _SHORTEST_SECRET = 16
 

@@ -5,11 +5,11 @@ from hashlib import scrypt
 
 import msgspec
 
-from retinue.core.api_types import OWNER
 from retinue.core.errors import ToolError
 from retinue.core.ids import keyed_id
 from retinue.core.json_text import JsonObject
 from retinue.core.text import load_json
+from retinue.core.types.api import OWNER
 from retinue.knowledge.base import KnowledgeBase
 from retinue.knowledge.bases import Bases
 from retinue.knowledge.settings import KnowledgeSettings

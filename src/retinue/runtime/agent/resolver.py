@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from retinue.core.agent_ref import AgentRef
-from retinue.core.api_types import SessionSettings
 from retinue.core.errors import NotBound
+from retinue.core.types.api import SessionSettings
 from retinue.runtime.agent.bound_agent import BoundAgent
 from retinue.runtime.agent.setup import Setup
 from retinue.runtime.agent.sources import AgentGone, AgentSource, ProgramAgents

@@ -9,8 +9,8 @@ import msgspec
 
 from retinue.core.agent import LIST_FIELDS, Agent, Definition
 from retinue.core.agent_ref import AgentRef
-from retinue.core.api_types import SessionSettings
 from retinue.core.errors import ConfigError, ModelError, NotBound, NotFound, UsageError, suggest
+from retinue.core.types.api import SessionSettings
 from retinue.runtime.agent.bound_agent import BoundAgent, bind
 from retinue.runtime.agent.resources import AgentCatalog
 from retinue.runtime.agent.setup import Setup

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from retinue.core import events as e
 from retinue.core.errors import Conflict, NotFound
 from retinue.core.ids import now, parent_of, root_of
-from retinue.core.sdk_types import TaskInfo
+from retinue.core.types.sdk import TaskInfo
 from retinue.core.usage import Usage
 from retinue.runtime.context.history import given_past, past_of
 from retinue.runtime.context.subagent_history import earlier_turns

@@ -10,7 +10,7 @@ from retinue.core.content import Content, text_of
 from retinue.core.errors import UsageError
 from retinue.core.json_text import JsonObject
 from retinue.core.messages import ToolSpec
-from retinue.core.sdk_types import Feedback
+from retinue.core.types.sdk import Feedback
 from retinue.evals.cases import Case, Expect, ExpectedCall, HistoryTurn, ToolAnswer, ToolSchema
 from retinue.runtime.agent.setup import Setup
 from retinue.runtime.dry_runs.recording import RecordedCall, Recording, StoredSession, given_calls

@@ -9,12 +9,12 @@ from typing import Any
 
 from retinue.core import events as e
 from retinue.core import limits
-from retinue.core.api_types import Match, SessionSettings
 from retinue.core.content import Content
 from retinue.core.errors import Closed, NotFound, RetinueError, UsageError
 from retinue.core.ids import keyed_id, now
 from retinue.core.json_text import JsonObject
-from retinue.core.sdk_types import Feedback, IfBusy, Page, Result, SessionInfo, TaskInfo, Turn
+from retinue.core.types.api import Match, SessionSettings
+from retinue.core.types.sdk import Feedback, IfBusy, Page, Result, SessionInfo, TaskInfo, Turn
 from retinue.memory import scopes
 from retinue.runtime.agent.bound_agent import BoundAgent
 from retinue.runtime.agent.resolver import ResolvedAgent

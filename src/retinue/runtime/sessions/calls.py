@@ -10,11 +10,11 @@ from msgspec.structs import replace
 
 from retinue.core import events as e
 from retinue.core import limits
-from retinue.core.api_types import Claim
 from retinue.core.errors import Conflict, NotBound, NotFound, PreviewChanged, ToolError, UsageError, suggest
 from retinue.core.ids import keyed_id
 from retinue.core.json_text import JsonObject, check_arguments, to_text
-from retinue.core.sdk_types import Decision
+from retinue.core.types.api import Claim
+from retinue.core.types.sdk import Decision
 from retinue.runtime.agent.bound_agent import BoundAgent, TaskTools
 from retinue.runtime.loop.calls import previews
 from retinue.runtime.loop.calls.call_hooks import CallHooks

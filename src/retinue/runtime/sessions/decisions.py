@@ -14,7 +14,7 @@ from retinue.core.errors import Conflict, Denied, ToolError, TooMany, UsageError
 from retinue.core.ids import first_attempt_of, now
 from retinue.core.json_text import JsonObject, check_arguments
 from retinue.core.messages import ToolSpec
-from retinue.core.sdk_types import Decision
+from retinue.core.types.sdk import Decision
 from retinue.runtime.loop.calls.admission import doubt_about, start
 from retinue.runtime.loop.truncation import truncated
 from retinue.runtime.state.call import Call

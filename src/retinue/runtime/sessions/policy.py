@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from retinue.core.events import ToolWaiting
-from retinue.core.sdk_types import Decision
+from retinue.core.types.sdk import Decision
 from retinue.runtime.agent.resolver import AgentResolver
 
 

@@ -7,12 +7,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from retinue.core import events as e
-from retinue.core.api_types import OWNER
 from retinue.core.content import Content, compaction_request, text_of
 from retinue.core.errors import Conflict, Forbidden, TooMany, UsageError
 from retinue.core.ids import keyed_id
 from retinue.core.json_text import JsonObject
-from retinue.core.sdk_types import IfBusy
+from retinue.core.types.api import OWNER
+from retinue.core.types.sdk import IfBusy
 from retinue.models.by_hand import BY_HAND
 from retinue.runtime.agent.bound_agent import BoundAgent
 from retinue.runtime.loop.task_tools import pinned_fields

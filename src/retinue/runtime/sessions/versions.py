@@ -6,10 +6,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from retinue.core import events as e
-from retinue.core.api_types import Match
 from retinue.core.content import Content
 from retinue.core.errors import Conflict, UsageError
 from retinue.core.ids import keyed_id, new_id
+from retinue.core.types.api import Match
 from retinue.runtime.context.task_chain import TaskChain
 from retinue.runtime.loop.task_tools import tools_for
 from retinue.runtime.loop.workflow_replay import Replayer

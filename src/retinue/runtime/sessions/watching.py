@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from retinue.core import events as e
 from retinue.core.errors import RetinueError
 from retinue.core.ids import now
-from retinue.core.sdk_types import Result, Status
+from retinue.core.types.sdk import Result, Status
 from retinue.runtime.agent.bound_agent import BoundAgent
 from retinue.runtime.sessions.manager import SessionManager
 from retinue.runtime.sessions.reader import Reader

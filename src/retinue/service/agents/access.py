@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from retinue.catalog.catalog import Catalog
 from retinue.core.agent import DEFAULT_AGENT, PLATFORM_PREFIX
-from retinue.core.api_types import AgentInfo, AgentSharing, User
 from retinue.core.edit_conflicts import check_expected
 from retinue.core.errors import Conflict, Forbidden, NotFound, RetinueError, UsageError, suggest
 from retinue.core.json_text import JsonObject, to_stored
+from retinue.core.types.api import AgentInfo, AgentSharing, User
 from retinue.service.agents.registry import AgentRegistry, SavedAgent
 from retinue.service.auth.tokens import Caller
 from retinue.service.auth.users import Users, user_name

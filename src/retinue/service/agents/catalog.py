@@ -2,10 +2,10 @@
 
 import asyncio
 
-from retinue.core.api_types import Check, McpLogin, ModelList, ServerInfo, SkillInfo, ToolsetInfo, ToolsetStatus, User
 from retinue.core.errors import ConfigError, Forbidden, NotFound, RetinueError
 from retinue.core.extras import MissingExtra
 from retinue.core.json_text import JsonObject
+from retinue.core.types.api import Check, McpLogin, ModelList, ServerInfo, SkillInfo, ToolsetInfo, ToolsetStatus, User
 from retinue.runtime.agent.tool_listings import ToolListings
 from retinue.service.agents import toolset_status
 from retinue.service.agents.resources import SharedResources, UserResources

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator
 
-from retinue.core.admin_types import Dependent
 from retinue.core.errors import NotFound
 from retinue.core.json_text import JsonObject
+from retinue.core.types.admin import Dependent
 from retinue.service.agents.resources import SharedResources
 from retinue.service.auth.tokens import Caller
 from retinue.service.definitions.spec import family

@@ -3,10 +3,10 @@
 from functools import partial
 
 from retinue.core.agent_ref import AgentRef
-from retinue.core.api_types import AgentInfo, User
 from retinue.core.errors import Conflict, UsageError
 from retinue.core.ids import keyed_id
 from retinue.core.json_text import JsonObject
+from retinue.core.types.api import AgentInfo, User
 from retinue.service.agents import trust
 from retinue.service.agents.named_approvers import check_approvers
 from retinue.service.agents.registry import SavedAgent

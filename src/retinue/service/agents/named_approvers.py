@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from retinue.core.api_types import User
 from retinue.core.errors import UsageError, suggest
 from retinue.core.json_text import JsonObject
+from retinue.core.types.api import User
 from retinue.service.auth.users import Users, user_name
 from retinue.service.definitions.spec import family
 

@@ -1,10 +1,10 @@
 """The price of each of a server's models, and the prices that admins set."""
 
 from retinue.config.sections.general import Price
-from retinue.core.admin_types import ModelPrice
-from retinue.core.api_types import User
 from retinue.core.errors import Conflict, NotFound, RetinueError, UsageError, suggest
 from retinue.core.messages import Model
+from retinue.core.types.admin import ModelPrice
+from retinue.core.types.api import User
 from retinue.models.prices import Prices, best_pattern
 from retinue.service.agents.resources import SharedResources
 

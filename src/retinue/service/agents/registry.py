@@ -7,10 +7,10 @@ from typing import Any
 
 from retinue.catalog.catalog import Catalog
 from retinue.core.agent import DEFAULT_AGENT, Agent
-from retinue.core.api_types import AgentInfo, User
 from retinue.core.errors import Conflict, Forbidden, NotFound, UsageError
 from retinue.core.json_text import JsonObject, to_stored
 from retinue.core.text import load_json
+from retinue.core.types.api import AgentInfo, User
 from retinue.service.agents.folder_watch import FolderWatch
 from retinue.service.cache import Cache, Tables, moment
 from retinue.service.definitions import secrets

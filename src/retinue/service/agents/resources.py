@@ -11,10 +11,10 @@ from retinue.config.agents.agent_files import is_agent_path
 from retinue.config.settings import Settings
 from retinue.config.vault import Vault
 from retinue.core.agent import PLATFORM_PREFIX, Agent, Skill, WorkflowCode
-from retinue.core.api_types import OWNER, User
 from retinue.core.errors import ConfigError, Forbidden
 from retinue.core.json_text import JsonObject
 from retinue.core.messages import Model
+from retinue.core.types.api import OWNER, User
 from retinue.hooks.definition import Hook
 from retinue.memory.toolset import MemoryToolset
 from retinue.models.by_hand import BY_HAND

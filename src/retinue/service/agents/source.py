@@ -8,9 +8,9 @@ import msgspec
 
 from retinue.core.agent import Agent
 from retinue.core.agent_ref import AgentRef
-from retinue.core.api_types import SessionSettings
 from retinue.core.errors import Forbidden, NoProvider, NotBound
 from retinue.core.json_text import JsonObject
+from retinue.core.types.api import SessionSettings
 from retinue.net.address_filter import read_url
 from retinue.net.errors import NetError, Refused
 from retinue.runtime.agent.bound_agent import BoundAgent, bind

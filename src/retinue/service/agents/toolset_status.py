@@ -2,7 +2,7 @@
 
 import asyncio
 
-from retinue.core.api_types import Check, ToolsetStatus
+from retinue.core.types.api import Check, ToolsetStatus
 from retinue.service.agents.resources import SharedResources, UserResources
 from retinue.tools.toolset import Toolset, check
 

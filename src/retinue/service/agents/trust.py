@@ -5,10 +5,10 @@ from copy import deepcopy
 from dataclasses import replace
 
 from retinue.core.agent import AGENT_LISTS, Agent, Rule
-from retinue.core.api_types import User
 from retinue.core.approval.rules import tools_of
 from retinue.core.errors import Forbidden
 from retinue.core.json_text import JsonObject
+from retinue.core.types.api import User
 from retinue.service.agents.registry import SavedAgent
 from retinue.service.auth.tool_grants import SAFEGUARDS, overlap
 from retinue.service.definitions import secrets

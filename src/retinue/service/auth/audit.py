@@ -9,15 +9,15 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from retinue.core.api_types import AuditEntry, AuditOutcome
 from retinue.core.csv_text import csv_text
 from retinue.core.errors import Closed, RetinueError, StorageError, TooMany
 from retinue.core.ids import new_id
 from retinue.core.json_text import JsonObject, to_stored
 from retinue.core.limits import PAGE_ITEMS
 from retinue.core.pagination import bad_cursor, cut
-from retinue.core.sdk_types import Page
 from retinue.core.text import load_json
+from retinue.core.types.api import AuditEntry, AuditOutcome
+from retinue.core.types.sdk import Page
 from retinue.service.auth.passwords import Attempts
 from retinue.service.cache import moment
 from retinue.store import audit_rows

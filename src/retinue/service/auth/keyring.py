@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from hashlib import sha256
 from typing import Any
 
-from retinue.core.api_types import CredentialKind
 from retinue.core.errors import ConfigError
+from retinue.core.types.api import CredentialKind
 
 
 class Keyring:

@@ -3,11 +3,11 @@
 from datetime import date
 from typing import Any
 
-from retinue.core.api_types import Spending, User
 from retinue.core.errors import CapReached
 from retinue.core.ids import now
 from retinue.core.pagination import bad_cursor, cut
-from retinue.core.sdk_types import Page
+from retinue.core.types.api import Spending, User
+from retinue.core.types.sdk import Page
 from retinue.service.cache import Tables
 from retinue.store.reads.queries import usage_in
 from retinue.store.rows import label

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any, Literal
 
-from retinue.core.api_types import OWNER, NewToken, Scope, TokenInfo, User
 from retinue.core.errors import Conflict, Forbidden, NotFound, Unauthorized, UsageError
 from retinue.core.ids import keyed_id
 from retinue.core.text import mend
+from retinue.core.types.api import OWNER, NewToken, Scope, TokenInfo, User
 from retinue.service.auth import passwords
 from retinue.service.auth.users import HAS_COMPANY_ACCOUNT, NO_SIGN_IN, SCOPES, Users
 from retinue.service.cache import Cache, Tables, moment

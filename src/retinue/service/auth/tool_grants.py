@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
 from retinue.core.agent import Agent, Rule
-from retinue.core.api_types import User
 from retinue.core.approval.rules import tools_of
 from retinue.core.errors import Forbidden
 from retinue.core.json_text import JsonObject
+from retinue.core.types.api import User
 from retinue.service.auth.users import Users
 from retinue.service.definitions.spec import children_of, family
 from retinue.tools.base import Tool

@@ -6,10 +6,10 @@ import time
 from collections.abc import Sequence
 from typing import Any, TypedDict, Unpack, get_args
 
-from retinue.core.api_types import OWNER, CompanyAccount, Role, Scope, User
 from retinue.core.edit_conflicts import check_expected
 from retinue.core.errors import Conflict, Forbidden, NotFound, Unauthorized, UsageError
 from retinue.core.json_text import JsonObject, to_stored
+from retinue.core.types.api import OWNER, CompanyAccount, Role, Scope, User
 from retinue.service.auth import passwords
 from retinue.service.cache import Cache, Tables, moment
 from retinue.store.rows import label

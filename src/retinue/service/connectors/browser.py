@@ -8,9 +8,9 @@ from pathlib import PurePosixPath
 from pathspec import GitIgnoreSpec
 
 from retinue.core import limits
-from retinue.core.api_types import Attached, Estimate, FileInfo, Repository, Skipped, TreeEntry
 from retinue.core.errors import NotFound, ToolError, UsageError
-from retinue.core.sdk_types import Page
+from retinue.core.types.api import Attached, Estimate, FileInfo, Repository, Skipped, TreeEntry
+from retinue.core.types.sdk import Page
 from retinue.documents.reader import FILE_BYTES
 from retinue.toolkits.forge.api import Entry, ForgeApi
 from retinue.toolkits.forge.names import clean_path, repository_name

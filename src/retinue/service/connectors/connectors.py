@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, cast
 
 from retinue.config.parsing.document import ConfigDocument
 from retinue.config.sections.general import ConnectorSettings
-from retinue.core.api_types import ConnectorInfo, ConnectorStatus, User
 from retinue.core.errors import Conflict, NotFound, ToolError, UsageError
 from retinue.core.secrets import Masker
+from retinue.core.types.api import ConnectorInfo, ConnectorStatus, User
 from retinue.net.errors import NetError
 from retinue.service.auth.keyring import Keyring
 from retinue.service.auth.tool_grants import ToolAllowlist

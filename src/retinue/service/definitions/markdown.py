@@ -7,9 +7,9 @@ from retinue.config.agents.agent_files import FrontMatter, parse_markdown
 from retinue.config.agents.pipeline_keys import pop_pipeline
 from retinue.config.parsing.document import text_from
 from retinue.config.parsing.validation import same_key, validate
-from retinue.core.api_types import ReadAgentFile
 from retinue.core.errors import UsageError
 from retinue.core.json_text import JsonObject
+from retinue.core.types.api import ReadAgentFile
 from retinue.service.definitions.spec import AgentSpec, read_spec
 
 _IN_BOTH = (FrontMatter.model_fields.keys() & AgentSpec.model_fields.keys()) | {"output_schema"}

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from pydantic import ValidationError
 
 from retinue.config.parsing.validation import problems_text
-from retinue.core.api_types import User
 from retinue.core.errors import ConfigError, Conflict, Forbidden, NotFound, RetinueError, UsageError
 from retinue.core.ids import keyed_id
 from retinue.core.json_text import JsonObject
+from retinue.core.types.api import User
 from retinue.knowledge import configured
 from retinue.knowledge.base import KnowledgeBase
 from retinue.knowledge.settings import OFF, KnowledgeSettings

@@ -6,10 +6,10 @@ import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from retinue.core.api_types import OWNER
 from retinue.core.errors import ConfigError, Forbidden, RetinueError
 from retinue.core.ids import now
 from retinue.core.json_text import JsonObject
+from retinue.core.types.api import OWNER
 from retinue.core.usage import Usage
 from retinue.jobs.timers import log_unexpected
 from retinue.runtime.process import ProcessState

@@ -7,11 +7,11 @@ from retinue.catalog.toolsets import Toolsets
 from retinue.config.sections.general import Price
 from retinue.config.settings import Settings
 from retinue.config.vault import Vault
-from retinue.core.api_types import ProviderTrial, SavedSettings
 from retinue.core.edit_conflicts import check_expected
 from retinue.core.errors import RetinueError, UsageError
 from retinue.core.json_text import JsonObject
 from retinue.core.secrets import Masker
+from retinue.core.types.api import ProviderTrial, SavedSettings
 from retinue.models import Models
 from retinue.models.http.listing import first_chat_model
 from retinue.models.local.shortlist import SHORTLIST

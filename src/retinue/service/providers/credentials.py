@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from retinue.catalog.toolsets import Toolsets
 from retinue.config.sections.providers import ProviderSettings
-from retinue.core.api_types import CredentialInfo, CredentialKind
 from retinue.core.errors import ConfigError, NotFound, UsageError
+from retinue.core.types.api import CredentialInfo, CredentialKind
 from retinue.models.platforms.endpoint import read_endpoint
 from retinue.service.auth.keyring import Keyring, address_digest
 from retinue.service.cache import Cache, Tables

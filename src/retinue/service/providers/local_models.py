@@ -8,8 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from retinue.core.api_types import LocalModelInfo, LocalModelStatus
 from retinue.core.errors import Conflict, NotFound, RetinueError
+from retinue.core.types.api import LocalModelInfo, LocalModelStatus
 from retinue.models.local import extra
 from retinue.models.local.names import HubName, downloaded_file, read_name, short_name
 from retinue.models.local.shortlist import SHORTLIST

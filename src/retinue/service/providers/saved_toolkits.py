@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from retinue.catalog.toolsets import Toolsets
-from retinue.core.api_types import User
 from retinue.core.errors import ConfigError, RetinueError
 from retinue.core.json_text import JsonObject
+from retinue.core.types.api import User
 from retinue.service.cache import Cache, Tables
 from retinue.service.definitions import from_spec
 from retinue.service.definitions.form_words import in_form_words

@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from retinue.core.api_types import Check
+from retinue.core.types.api import Check
 
 _LIFE_SECONDS = 60.0
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from retinue.catalog.catalog import Catalog
 from retinue.config.sections.providers import ProviderSettings
-from retinue.core.api_types import ModelList
 from retinue.core.errors import ConfigError, NoProvider, ProviderMissing, suggest
 from retinue.core.json_text import JsonObject
 from retinue.core.messages import Model
 from retinue.core.secrets import is_secret_name
+from retinue.core.types.api import ModelList
 from retinue.models import Models
 from retinue.service.auth.keyring import Keyring
 from retinue.service.providers.admin_settings import AdminSettings

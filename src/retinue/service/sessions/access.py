@@ -10,13 +10,13 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from retinue.core.agent import DEFAULT_AGENT
-from retinue.core.api_types import OWNER, PendingCall
 from retinue.core.errors import Closed, Conflict, Forbidden, NotFound
 from retinue.core.events import CallEvent, StoredEvent, ToolGranted
 from retinue.core.ids import keyed_id, root_of
 from retinue.core.json_text import JsonObject
 from retinue.core.pagination import cut
-from retinue.core.sdk_types import Decision, Page, SessionInfo
+from retinue.core.types.api import OWNER, PendingCall
+from retinue.core.types.sdk import Decision, Page, SessionInfo
 from retinue.runtime.sessions.backend import LocalBackend, create_session
 from retinue.runtime.sessions.calls import LocalCalls
 from retinue.runtime.sessions.manager import SessionManager

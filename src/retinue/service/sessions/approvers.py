@@ -1,9 +1,9 @@
 """Who may approve a call, or answer its question, on a server."""
 
-from retinue.core.api_types import User
 from retinue.core.errors import Forbidden
 from retinue.core.events import ToolWaiting
-from retinue.core.sdk_types import Decision
+from retinue.core.types.api import User
+from retinue.core.types.sdk import Decision
 from retinue.service.auth.users import user_name
 
 

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from retinue.core.api_types import OWNER
+from retinue.core.types.api import OWNER
 from retinue.runtime.agent.resolver import AgentResolver
 from retinue.runtime.agent.sources import ProgramAgents
 from retinue.runtime.sessions.policy import Policy

@@ -9,11 +9,11 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from retinue.core import events as e
-from retinue.core.api_types import Match, SessionSettings
 from retinue.core.errors import NotFound
 from retinue.core.ids import root_of
 from retinue.core.json_text import JsonObject
-from retinue.core.sdk_types import Page, Result, SessionInfo, TaskInfo, Turn
+from retinue.core.types.api import Match, SessionSettings
+from retinue.core.types.sdk import Page, Result, SessionInfo, TaskInfo, Turn
 from retinue.memory.privacy import without_notes
 from retinue.runtime.agent.setup import Setup
 from retinue.runtime.context.task_chain import TaskChain

@@ -8,12 +8,12 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from retinue.core import events as e
-from retinue.core.api_types import SessionSettings
 from retinue.core.errors import Forbidden, NotFound
 from retinue.core.ids import root_of
 from retinue.core.json_text import JsonObject
 from retinue.core.limits import PAGE_ITEMS
-from retinue.core.sdk_types import Page, Result, SessionInfo, TaskInfo, Turn
+from retinue.core.types.api import SessionSettings
+from retinue.core.types.sdk import Page, Result, SessionInfo, TaskInfo, Turn
 from retinue.core.usage import Usage
 from retinue.runtime.agent.setup import Setup
 from retinue.runtime.sessions.backend import LocalBackend

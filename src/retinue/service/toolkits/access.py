@@ -6,7 +6,7 @@ import time
 from retinue.core.errors import Conflict, Forbidden, NotFound, UsageError
 from retinue.core.ids import keyed_id
 from retinue.core.json_text import JsonObject
-from retinue.core.toolkit_types import SavedToolkitInfo, ToolkitTrial, ToolsetUses
+from retinue.core.types.toolkit import SavedToolkitInfo, ToolkitTrial, ToolsetUses
 from retinue.service.agents import trust
 from retinue.service.agents.resources import SharedResources
 from retinue.service.auth.tokens import Caller

@@ -3,9 +3,9 @@
 import re
 from contextlib import suppress
 
-from retinue.core.api_types import CredentialKind, User
 from retinue.core.errors import Forbidden, RetinueError
-from retinue.core.toolkit_types import CredentialTarget
+from retinue.core.types.api import CredentialKind, User
+from retinue.core.types.toolkit import CredentialTarget
 from retinue.service.agents.resources import SharedResources
 from retinue.service.auth.tool_grants import ToolAllowlist
 from retinue.service.toolkits.uses import agents_naming

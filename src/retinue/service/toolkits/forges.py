@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, cast
 
-from retinue.core.api_types import ConnectorInfo, ConnectorStatus, User
+from retinue.core.types.api import ConnectorInfo, ConnectorStatus, User
 from retinue.service.agents import toolset_status
 from retinue.service.agents.resources import SharedResources
 from retinue.service.auth.tool_grants import ToolAllowlist

@@ -6,7 +6,7 @@ from retinue.catalog.toolsets import Toolsets
 from retinue.config.tool_files import DESCRIBED
 from retinue.core.errors import RetinueError, UsageError
 from retinue.core.json_text import JsonObject
-from retinue.core.toolkit_types import ToolkitTrial
+from retinue.core.types.toolkit import ToolkitTrial
 from retinue.net.address_filter import read_url
 from retinue.net.errors import NetError, Refused
 from retinue.service.agents.toolset_status import status_of

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
-from retinue.core.api_types import AgentInfo, User
 from retinue.core.errors import RetinueError
-from retinue.core.toolkit_types import ToolsetUses
+from retinue.core.types.api import AgentInfo, User
+from retinue.core.types.toolkit import ToolsetUses
 from retinue.service.agents.resources import SharedResources
 from retinue.service.auth.tool_grants import ToolAllowlist
 from retinue.service.definitions.spec import family

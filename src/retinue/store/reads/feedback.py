@@ -5,9 +5,9 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, exists, select
 
-from retinue.core.api_types import OWNER
-from retinue.core.sdk_types import Feedback, Rating
 from retinue.core.text import load_json
+from retinue.core.types.api import OWNER
+from retinue.core.types.sdk import Feedback, Rating
 from retinue.store.reads.visibility import owned_by, shared_with
 from retinue.store.rows import label
 from retinue.store.schema import feedback, saved_cases, sessions, tasks

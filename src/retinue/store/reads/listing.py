@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, and_, bindparam, exists, func,
 
 from retinue.core.errors import UsageError
 from retinue.core.pagination import bad_cursor, cut
-from retinue.core.sdk_types import Page, Rating, SessionInfo, SessionStatus
+from retinue.core.types.sdk import Page, Rating, SessionInfo, SessionStatus
 from retinue.core.words import terms
 from retinue.store.reads.feedback import has_rating
 from retinue.store.reads.queries import HEAD, OPEN_BY_INDEX, TASKS, no_session, usage_in

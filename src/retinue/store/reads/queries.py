@@ -34,8 +34,8 @@ from retinue.core.events import (
 )
 from retinue.core.ids import root_of
 from retinue.core.json_text import JsonObject
-from retinue.core.sdk_types import TaskInfo
 from retinue.core.text import load_json
+from retinue.core.types.sdk import TaskInfo
 from retinue.core.usage import Usage
 from retinue.store.owners import UNPLACED
 from retinue.store.reader_threads import unfenced

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 from sqlalchemy import Connection, select
 
-from retinue.core.sdk_types import Page, Rating, SessionInfo
+from retinue.core.types.sdk import Page, Rating, SessionInfo
 from retinue.store.reads import feedback, history, listing, matches, queries
 from retinue.store.reads.visibility import among_shares_of, owned_by, shared_with
 from retinue.store.rows import file_ids_in, preview_of, searchable

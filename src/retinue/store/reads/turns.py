@@ -6,7 +6,7 @@ from sqlalchemy import Connection, func, select, text
 
 from retinue.core.events import AssistantMessage, StoredEvent, TaskFinished, TaskWarning, UserMessage
 from retinue.core.ids import root_of
-from retinue.core.sdk_types import Page, Turn
+from retinue.core.types.sdk import Page, Turn
 from retinue.store.reads import feedback, versions
 from retinue.store.reads.queries import chain_of, events_of, inputs_of, read_events, task_info
 from retinue.store.schema import IS_UNKNOWN, IS_WARNING, calls, events, tasks

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, select
 from retinue.core.events import ToolStarted
 from retinue.core.ids import root_of
 from retinue.core.json_text import to_text
-from retinue.core.sdk_types import ReplacedWrite
+from retinue.core.types.sdk import ReplacedWrite
 from retinue.store.reads import queries
 from retinue.store.rows import events_from
 from retinue.store.schema import calls, events, tasks

@@ -2,7 +2,7 @@
 
 from sqlalchemy import ColumnElement, Select, exists, or_, select
 
-from retinue.core.api_types import OWNER
+from retinue.core.types.api import OWNER
 from retinue.store.schema import sessions, shares
 
 EVERYONE = "*"

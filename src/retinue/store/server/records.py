@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ClauseElement, Dialect, bindparam, delete, func, select, update
 from sqlalchemy.engine.interfaces import DBAPICursor
 
-from retinue.core.sdk_types import Status
+from retinue.core.types.sdk import Status
 from retinue.core.usage import Usage
 from retinue.store.database import ReadConnection
 from retinue.store.reads.queries import TASKS

@@ -61,7 +61,7 @@ def backup_path(path: Path, why: str) -> Path:
 def write_snapshot(source: Path, target: Path) -> None:
     """Copy a database in one read transaction, so that writers neither wait for it nor make it start again."""
     try:
-        with closing(sqlite3.connect(source, BUSY_SECONDS, isolation_level=None)) as connection:
+        with closing(sqlite3.connect(source, timeout=BUSY_SECONDS, isolation_level=None)) as connection:
             connection.execute("VACUUM INTO ?", [str(target)])
     except sqlite3.Error as error:
         raise explain(error, source) from error

@@ -6,7 +6,7 @@ from uuid import UUID
 from retinue.api.common.request import ApiRequest
 from retinue.api.incidents.native.common import db_of, operator_routes
 from retinue.core.edit_conflicts import check_expected
-from retinue.core.sdk_types import Page
+from retinue.core.types.sdk import Page
 from retinue.incidents import views
 from retinue.incidents.agents import tokens
 from retinue.incidents.db.transaction import WriteTx

@@ -9,7 +9,7 @@ from retinue.api.common.request import ApiRequest
 from retinue.api.incidents.native.common import Number, Text, Title, act_once, actor_of, db_of, operator_routes
 from retinue.api.native.common import Cursor, Limit
 from retinue.config.sections.incidents import Severity
-from retinue.core.sdk_types import Page
+from retinue.core.types.sdk import Page
 from retinue.incidents import operator_actions, views
 from retinue.incidents.db.records import (
     UNFINISHED,

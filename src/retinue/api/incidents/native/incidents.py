@@ -18,7 +18,7 @@ from retinue.api.incidents.native.common import (
 from retinue.api.native.common import Cursor, Limit
 from retinue.config.sections.incidents import Severity
 from retinue.core.errors import UsageError
-from retinue.core.sdk_types import Page
+from retinue.core.types.sdk import Page
 from retinue.incidents import operator_actions, views
 from retinue.incidents.db import records as r
 from retinue.incidents.db.records import Alert, Incident, IncidentTask, TimelineEntry

@@ -9,7 +9,7 @@ from retinue.api.common.request import ApiRequest
 from retinue.api.incidents.native.common import NonBlankText, Title, act_once, actor_of, db_of, operator_routes
 from retinue.api.native.common import Cursor, Limit
 from retinue.config.sections.incidents import Selectors
-from retinue.core.sdk_types import Page
+from retinue.core.types.sdk import Page
 from retinue.incidents import views
 from retinue.incidents.agents.tokens import Moment
 from retinue.incidents.chat import knowledge

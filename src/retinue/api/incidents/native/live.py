@@ -13,7 +13,7 @@ from retinue.api.common.streams import EventStream
 from retinue.api.incidents.native.common import NonBlankText, act_once, actor_of, db_of, operator_routes
 from retinue.api.native.common import Cursor, Limit
 from retinue.core.json_text import to_json
-from retinue.core.sdk_types import Page
+from retinue.core.types.sdk import Page
 from retinue.incidents import operator_actions, views
 from retinue.incidents.db.internal_records import OPERATORS, AgentEvent
 from retinue.incidents.db.records import ChangeKind, ChatPost

@@ -10,10 +10,10 @@ from pydantic import ValidationError
 from retinue.compat.alita.pipelines.schema import END, NODE_TYPES, HitlNode, Keys, Node, Outline, folded
 from retinue.config.parsing.document import FILE_BYTES, dotted
 from retinue.config.parsing.validation import same_key
-from retinue.core.api_types import PipelineEdge, PipelineGraph, PipelineNode
 from retinue.core.errors import ConfigError, suggest
 from retinue.core.json_text import JsonObject, check_arguments
 from retinue.core.limits import ARGUMENT_DEPTH
+from retinue.core.types.api import PipelineEdge, PipelineGraph, PipelineNode
 
 K = TypeVar("K", bound=Keys)
 _MOST_VALUES = 100_000

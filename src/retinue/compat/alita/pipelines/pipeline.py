@@ -8,9 +8,9 @@ from retinue.compat.alita.pipelines.graph import Graph, read_graph
 from retinue.compat.alita.pipelines.run import PipelineRun
 from retinue.compat.alita.pipelines.schema import CodeNode
 from retinue.compat.alita.pipelines.template_step import TemplateStep
-from retinue.core.api_types import PipelineGraph
 from retinue.core.extras import import_extra
 from retinue.core.json_text import JsonObject
+from retinue.core.types.api import PipelineGraph
 from retinue.workflows.flow import Flow
 
 _MOST_NODES = 10_000  # for one message. Some nodes take no step, so nothing else ends a loop of them.

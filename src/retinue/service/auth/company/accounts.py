@@ -5,9 +5,9 @@ from contextlib import nullcontext, suppress
 from typing import Any
 
 from retinue.config.sections.sign_in import SignInSettings
-from retinue.core.api_types import OWNER, Role, User
 from retinue.core.errors import Conflict
 from retinue.core.json_text import to_stored
+from retinue.core.types.api import OWNER, Role, User
 from retinue.service.auth.audit import SERVER, AuditLog
 from retinue.service.auth.company.rules import PROXY, Person, Refused, names_for, rights_of
 from retinue.service.auth.users import Users

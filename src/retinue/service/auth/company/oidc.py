@@ -14,8 +14,8 @@ from joserfc.jwk import KeySet
 
 from retinue.config.sections.sign_in import SignInSettings
 from retinue.config.vault import Vault
-from retinue.core.api_types import User
 from retinue.core.errors import ConfigError
+from retinue.core.types.api import User
 from retinue.net.client import HttpClient
 from retinue.net.errors import NetError
 from retinue.service.auth.company.accounts import CompanyAccounts

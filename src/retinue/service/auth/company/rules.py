@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from hashlib import sha256
 
 from retinue.config.sections.sign_in import SignInSettings
-from retinue.core.api_types import Role, SignInRefusal
 from retinue.core.errors import Unauthorized
+from retinue.core.types.api import Role, SignInRefusal
 from retinue.service.auth.users import SCOPES, is_user_name
 from retinue.store.rows import label
 

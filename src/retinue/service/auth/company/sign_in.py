@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 from retinue.config.sections.sign_in import SignInSettings
 from retinue.config.vault import Vault
-from retinue.core.api_types import Check, User
 from retinue.core.edit_conflicts import check_expected
 from retinue.core.errors import NotFound, RetinueError
 from retinue.core.json_text import JsonObject
+from retinue.core.types.api import Check, User
 from retinue.net.client import HttpClient
 from retinue.net.errors import NetError
 from retinue.service.auth.audit import Actor, AuditLog

@@ -2,10 +2,10 @@
 
 from datetime import datetime
 
-from retinue.core.api_types import CredentialKind, ToolsetStatus
 from retinue.core.json_text import JsonObject
 from retinue.core.messages import ToolSpec
 from retinue.core.record import Record
+from retinue.core.types.api import CredentialKind, ToolsetStatus
 
 
 class SavedToolkitInfo(Record, frozen=True, kw_only=True):

@@ -10,7 +10,9 @@ from retinue.api.common.rendering import PRIVATE_HEADERS, json_response
 from retinue.api.common.request import COOKIE, ApiRequest
 from retinue.api.common.routing import Routes
 from retinue.api.native.common import Cursor, Limit, named_user
-from retinue.core.api_types import (
+from retinue.core.errors import Forbidden, NotFound, Unauthorized
+from retinue.core.pagination import page_of
+from retinue.core.types.api import (
     CredentialInfo,
     CredentialKind,
     Identity,
@@ -21,10 +23,8 @@ from retinue.core.api_types import (
     TokenInfo,
     User,
 )
-from retinue.core.errors import Forbidden, NotFound, Unauthorized
-from retinue.core.pagination import page_of
-from retinue.core.sdk_types import Page
-from retinue.core.toolkit_types import CredentialTarget
+from retinue.core.types.sdk import Page
+from retinue.core.types.toolkit import CredentialTarget
 from retinue.service.auth import spending
 from retinue.service.auth.audit import Actor
 from retinue.service.auth.company.rules import Refused

@@ -2,8 +2,8 @@
 
 from typing import Any, Protocol
 
-from retinue.core.api_types import AgentInfo, SkillInfo, ToolkitInfo
-from retinue.core.sdk_types import ToolsetSummary
+from retinue.core.types.api import AgentInfo, SkillInfo, ToolkitInfo
+from retinue.core.types.sdk import ToolsetSummary
 
 
 class CatalogView(Protocol):

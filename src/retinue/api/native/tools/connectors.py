@@ -9,9 +9,9 @@ from pydantic import Field
 from retinue.api.common.request import ApiRequest
 from retinue.api.common.routing import Routes
 from retinue.api.native.common import Cursor, Limit
-from retinue.core.api_types import Attached, ConnectorInfo, Estimate, Repository, TreeEntry
 from retinue.core.pagination import page_of
-from retinue.core.sdk_types import Page
+from retinue.core.types.api import Attached, ConnectorInfo, Estimate, Repository, TreeEntry
+from retinue.core.types.sdk import Page
 from retinue.service.definitions.spec import StrictModel
 from retinue.service.toolkits import forges
 

@@ -2,8 +2,8 @@
 
 from retinue.api.common.request import ApiRequest
 from retinue.api.common.routing import Routes
-from retinue.core.sdk_types import Page
-from retinue.core.toolkit_types import SavedToolkitInfo, ToolkitTrial, ToolsetUses
+from retinue.core.types.sdk import Page
+from retinue.core.types.toolkit import SavedToolkitInfo, ToolkitTrial, ToolsetUses
 from retinue.service.definitions.spec import Name, StrictModel, ToolsetSpec, Word
 from retinue.service.toolkits.access import UserToolkits
 

@@ -11,8 +11,8 @@ from retinue.api.common.rendering import PRIVATE_HEADERS
 from retinue.api.common.request import ApiRequest
 from retinue.api.common.routing import Routes
 from retinue.api.native.common import Cursor, Limit
-from retinue.core.api_types import AuditEntry, AuditOutcome
-from retinue.core.sdk_types import Page
+from retinue.core.types.api import AuditEntry, AuditOutcome
+from retinue.core.types.sdk import Page
 from retinue.service.auth.audit import Filter
 from retinue.service.auth.users import user_name
 

@@ -11,10 +11,10 @@ from starlette.responses import RedirectResponse, Response
 from retinue.api.common.rendering import PRIVATE_HEADERS, json_response
 from retinue.api.common.request import ApiRequest
 from retinue.api.common.routing import Routes
-from retinue.api.native.account import set_cookie, start_browser_session
+from retinue.api.native.access.account import set_cookie, start_browser_session
 from retinue.config.sections.sign_in import GroupRule, OidcSettings, ProxySettings
-from retinue.core.api_types import OWNER, Check, Role, SignInLink, SignInSetup, SignOutPage
 from retinue.core.errors import Conflict, RetinueError, Unauthorized
+from retinue.core.types.api import OWNER, Check, Role, SignInLink, SignInSetup, SignOutPage
 from retinue.net.errors import NetError
 from retinue.service.auth.audit import Actor
 from retinue.service.auth.company.rules import Refused

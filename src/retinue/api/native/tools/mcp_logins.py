@@ -8,8 +8,8 @@ from starlette.responses import RedirectResponse, Response
 from retinue.api.common.rendering import PRIVATE_HEADERS
 from retinue.api.common.request import ApiRequest
 from retinue.api.common.routing import Routes
-from retinue.core.api_types import SignInLink
 from retinue.core.errors import RetinueError
+from retinue.core.types.api import SignInLink
 from retinue.service.providers import mcp_logins
 
 routes = Routes("/api/mcp-servers/{name}", "Administration")

@@ -9,7 +9,7 @@ from retinue.testing import call, reply
 from tests.server.harness import write
 from tests.support import Latch, said
 from tests.web.stage import HaltingModel
-from tests.web.ui.test_approvals import SHOP, ledger
+from tests.web.ui.chat.test_approvals import SHOP, ledger
 
 HOOKS = """
 from retinue import Blocked, hook

@@ -4,10 +4,10 @@ from datetime import timedelta
 
 from retinue.api.common.request import ApiRequest
 from retinue.api.common.routing import Routes
-from retinue.core.api_types import Check, ToolkitInfo
 from retinue.core.ids import now
 from retinue.core.json_text import JsonObject
-from retinue.core.sdk_types import Page, Result
+from retinue.core.types.api import Check, ToolkitInfo
+from retinue.core.types.sdk import Page, Result
 from retinue.models.by_hand import BY_HAND, message_for
 from retinue.service.agents import catalog
 from retinue.service.definitions.spec import AgentSpec, Name, StrictModel, Word

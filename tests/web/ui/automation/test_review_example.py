@@ -20,7 +20,7 @@ from tests.gitea import PASSWORD
 from tests.server.process import ServerProcess
 from tests.web.ui.browser import PHONE, launched
 
-EXAMPLE = Path(__file__).parents[3] / "examples/reviews"
+EXAMPLE = Path(__file__).parents[4] / "examples/reviews"
 SECRET, OWNERS_PASSWORD = "0123456789abcdef" * 3, "correct horse battery"
 REMARK = "This drops the cents: use round(total, 2)."
 

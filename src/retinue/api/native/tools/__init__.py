@@ -1,0 +1,1 @@
+"""Routes for toolkits, MCP servers and connectors."""

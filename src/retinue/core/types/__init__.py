@@ -1,0 +1,1 @@
+"""The records that the SDK returns and the API renders."""
