@@ -13,7 +13,7 @@ from retinue.store.sqlite import connection
 from retinue.store.sqlite.database import SqliteDatabase
 from tests import forking
 
-_REALLY_MIGRATE = ("tests/store", "tests/cli/database", "tests/telemetry", "tests/test_stored")
+_REALLY_MIGRATE = ("tests/store", "tests/cli/database", "tests/telemetry", "tests/upgrades")
 _REALLY_SYNC = ("tests/store", "tests/crashes")
 _HURRIED = SimpleNamespace(**vars(asyncio) | {"sleep": lambda seconds: asyncio.sleep(seconds / 5)})
 

@@ -11,13 +11,13 @@ import pytest
 
 from retinue import Client, Retinue
 from retinue.testing import ScriptedModel, call, serve
-from tests import unfinished
 from tests.api.liteagent.support import Lite
 from tests.incidents.support import Room
 from tests.server.harness import Person
+from tests.upgrades import unfinished
 
 pytestmark = pytest.mark.backends("sqlite")
-RELEASES = sorted(Path(__file__).with_name("stored").glob("*/unfinished"))
+RELEASES = sorted((Path(__file__).parents[1] / "stored").glob("*/unfinished"))
 
 
 def echo(request):

@@ -1,6 +1,7 @@
 """Leaves one unfinished task of each kind, and stores the data for test_stored_unfinished.py.
 
-Run it once for a release, with that release installed: `python -m tests.unfinished tests/stored/VERSION/unfinished`.
+Run it once for a release, with that release installed:
+`python -m tests.upgrades.unfinished tests/stored/VERSION/unfinished`.
 It uses only commands, routes and documented names, and its waits last ten years.
 """
 

@@ -1,6 +1,6 @@
 """Workflows, triggers and knowledge that an earlier schema stored open whole, and carry on.
 
-`RETINUE_TEST_UPDATE=1 pytest tests/test_stored_automations.py` adds this schema's, if there is none.
+`RETINUE_TEST_UPDATE=1 pytest tests/upgrades/test_stored_automations.py` adds this schema's, if there is none.
 """
 
 import json
@@ -17,7 +17,7 @@ from retinue.store.schema import REVISION
 from retinue.testing import call
 from tests.automations.support import runs
 from tests.server.harness import write
-from tests.stored_data import STORED, holds, keep
+from tests.upgrades.stored_data import STORED, holds, keep
 
 FOLDERS = {path.name for path in STORED.glob("schema-*")}
 if os.environ.get("RETINUE_TEST_UPDATE"):

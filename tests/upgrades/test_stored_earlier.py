@@ -1,6 +1,6 @@
 """Each numbered folder in stored/ was written by the version that it is named after, and must open whole for ever.
 
-`RETINUE_TEST_UPDATE=1 pytest tests/test_stored_earlier.py` adds this version's, if there is none.
+`RETINUE_TEST_UPDATE=1 pytest tests/upgrades/test_stored_earlier.py` adds this version's, if there is none.
 """
 
 import json
@@ -13,7 +13,7 @@ import pytest
 from retinue import __version__
 from retinue.core.agent import LONGEST_WAIT
 from retinue.testing import call, reply
-from tests.stored_data import STORED, holds, keep
+from tests.upgrades.stored_data import STORED, holds, keep
 
 PASSWORD = "adas password"
 
