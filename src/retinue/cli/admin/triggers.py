@@ -223,7 +223,7 @@ def _from_now(time: datetime) -> str:
 
 
 def _local(time: datetime) -> str:
-    return f"{time.astimezone():%Y-%m-%d %H:%M:%S}"
+    return f"{time.astimezone():%Y-%m-%d %H:%M:%S %z}"
 
 
 def _trigger_row(trigger: TriggerInfo) -> Sequence[str]:
