@@ -1,8 +1,6 @@
 """Libraries that only some users install."""
 
 import os
-import shlex
-import subprocess
 import sys
 from importlib import import_module
 from importlib.util import find_spec
@@ -13,6 +11,11 @@ from retinue.core.errors import ConfigError
 
 _OF_MAKE_RUN = ("sandbox", "cluster", "azure", "bedrock", "vertex")
 """What the Makefile's EXTRAS takes."""
+_TOOL_INSTALLERS = {
+    "pipx_metadata.json": "pipx runpip retinue install",
+    "uv-receipt.toml": 'uv pip install --python "$(uv tool dir)/retinue"',
+}
+"""By the file that each leaves in the environment. After these, a bare `pip` is another environment's."""
 
 
 class MissingExtra(ConfigError):
@@ -33,13 +36,14 @@ def make_lock() -> Path | None:
 
 
 def how_to_install(extra: str) -> str:
-    """Say which command adds an extra to this environment. After pipx or `uv tool`, a bare `pip` is another's."""
+    """Say which command adds an extra to this environment. Any user may read it, so it names no path."""
     if make_lock() and extra in _OF_MAKE_RUN:
         return f"Start Retinue with: make run EXTRAS={extra}"
-    python = subprocess.list2cmdline([sys.executable]) if os.name == "nt" else shlex.quote(sys.executable)
-    # The environments that uv makes have no pip.
-    install = f"{python} -m pip install" if is_installed("pip") else f"uv pip install --python {python}"
-    return f'In Retinue\'s source folder, run: {install} ".[{extra}]"'
+    for receipt, install in _TOOL_INSTALLERS.items():
+        if Path(sys.prefix, receipt).exists():
+            return f'In Retinue\'s source folder, run: {install} ".[{extra}]"'
+    install = "pip install" if is_installed("pip") else "uv pip install"  # the environments that uv makes have no pip
+    return f'In Retinue\'s source folder, with its virtual environment active, run: {install} ".[{extra}]"'
 
 
 def import_extra(module: str, extra: str, what: str = "") -> ModuleType:

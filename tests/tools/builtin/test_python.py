@@ -131,17 +131,21 @@ async def test_without_its_extra_it_is_not_listed_and_whoever_needs_it_is_told(s
             await app.create_session(scripted(pipeline=graph))
 
     assert ("time" in listed, "python" in listed) == (True, False)
-    assert sys.executable in result.warnings[0] and '".[sandbox]"' in result.warnings[0]
+    assert sys.executable not in result.warnings[0] and '".[sandbox]"' in result.warnings[0]
 
 
-async def test_the_advice_for_its_extra_fits_how_retinue_was_installed(monkeypatch):
+async def test_the_advice_for_its_extra_fits_how_retinue_was_installed(monkeypatch, tmp_path):
     async def advice():
         async with Retinue() as app:
             return (await (await app.create_session(scripted("Hi", tools=["python"]))).run("Go")).warnings[0]
 
     monkeypatch.setitem(sys.modules, "pydantic_monty", None)
     monkeypatch.setitem(sys.modules, "pip", None)
-    monkeypatch.setattr(sys, "executable", "/my tools/python")
-    assert (await advice()).endswith("""uv pip install --python '/my tools/python' ".[sandbox]\"""")
+    monkeypatch.setattr(sys, "prefix", str(tmp_path))
+    assert (await advice()).endswith('environment active, run: uv pip install ".[sandbox]"')
+    (tmp_path / "uv-receipt.toml").touch()
+    assert (await advice()).endswith('run: uv pip install --python "$(uv tool dir)/retinue" ".[sandbox]"')
+    (tmp_path / "uv-receipt.toml").rename(tmp_path / "pipx_metadata.json")
+    assert (await advice()).endswith('run: pipx runpip retinue install ".[sandbox]"')
     monkeypatch.setenv("RETINUE_LOCAL_LOCK", "local.txt")
     assert (await advice()).endswith("make run EXTRAS=sandbox")
