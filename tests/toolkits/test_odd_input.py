@@ -36,6 +36,9 @@ def test_markdown_past_a_limit_is_refused():
     sparse = "|a" * 200 + "\n" + "|-" * 200 + "\n" + "|\n" * 170 + "\n"
     with pytest.raises(ToolError, match="cells and paragraphs"):
         to_adf(sparse * 100)
+    with pytest.raises(ToolError, match=r"limit of 5,000 `\[` outside code blocks"):
+        to_adf("[" * 100_000)
+    assert to_adf(f"```\n{'[' * 100_000}\n```")["content"][0]["content"][0]["text"] == "[" * 100_000
 
 
 @pytest.mark.parametrize(

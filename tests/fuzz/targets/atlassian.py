@@ -41,8 +41,6 @@ def check(data):
     else:
         list(rich_parts(given))
         return shown(given).encode()
-    if text.count("[") > 1000:  # markdown-it scans some 60 times from each that isn't closed: slow, but linear
-        return None
     try:
         tokens(text)
     except ToolError:  # it passes a limit

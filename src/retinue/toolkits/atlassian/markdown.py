@@ -6,6 +6,7 @@ from collections.abc import Callable
 from markdown_it import MarkdownIt
 from markdown_it.common.utils import normalizeReference
 from markdown_it.rules_block import StateBlock, reference
+from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline, autolink
 from markdown_it.token import Token
 
@@ -14,6 +15,7 @@ from retinue.core.errors import ToolError
 _DEEPEST = 60
 _MOST_CHARS = 200_000
 _MOST_TOKENS = 100_000  # short rows are filled up to their table's width, so a few lines can make many
+_MOST_BRACKETS = 5_000  # from each that is never closed, the parser looks for a link some 60 times
 _DEFINITION = re.compile(r"\[([^\[\]]+)\]:")
 _LABEL = re.compile(r"(^[ \t>*+\d.-]*\[[^\[\]]+\]:)|\[([^\[\]~]+)\]", re.MULTILINE)
 
@@ -23,6 +25,7 @@ def parser() -> MarkdownIt:
     made.inline.ruler.at("autolink", _web_link)
     made.block.ruler.at("reference", _used_reference)
     made.block.ruler.before("table", "size", lambda state, *_: _check_size(state.tokens))
+    made.core.ruler.before("inline", "brackets", _check_brackets)
     return made
 
 
@@ -45,6 +48,11 @@ def _check_size(found: list[Token]) -> bool:
     if len(found) > _MOST_TOKENS:
         raise ToolError(f"The Markdown has more than the limit of about {_MOST_TOKENS // 3:,} cells and paragraphs.")
     return False
+
+
+def _check_brackets(state: StateCore) -> None:
+    if sum(token.content.count("[") for token in state.tokens if token.type == "inline") > _MOST_BRACKETS:
+        raise ToolError(f"The Markdown has more than the limit of {_MOST_BRACKETS:,} `[` outside code blocks.")
 
 
 def _web_link(state: StateInline, silent: bool) -> bool:
