@@ -49,6 +49,13 @@ async def test_text_in_another_code_page_is_warned_of(app, text, encoding, warni
     assert ["Save it as UTF-8" in each for each in result.warnings] == [True] * warnings
 
 
+@pytest.mark.parametrize(("name", "warnings"), [("Handbook.PDF", 1), ("handbook.docx", 1), ("handbook.txt", 0)])
+async def test_text_that_is_named_like_a_document_is_warned_of(app, name, warnings):
+    file = await app.upload(b"403 Forbidden", name)
+    result = await (await app.create_session(scripted("Seen"))).run([file.part()])
+    assert ["may be a failed download" in each for each in result.warnings] == [True] * warnings
+
+
 async def test_a_macintosh_csv_has_its_lines(app):
     assert (await app.file_text((await app.upload(b"a,b\r1,2\r", "list.csv")).id)).text == "a,b\n1,2\n"
 

@@ -18,6 +18,8 @@ FILE_BYTES = 20 * MIB
 _SECONDS = 60
 _AT_ONCE = 2
 _OTHER_CODE_PAGE = "It was read as Windows-1252, but seems to be in another encoding. Save it as UTF-8."
+_NEVER_TEXT = (".pdf", ".docx", ".xlsx", ".pptx", ".odt", ".ods", ".odp")
+_ONLY_TEXT = "It is named like a document, but holds plain text. It may be a failed download or a Git LFS pointer."
 _SEMAPHORES: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakKeyDictionary()
 _DOCUMENT = re.compile(rb"PK\x03\x04|\xd0\xcf\x11\xe0|\{\\rtf")
 _HEADER = re.compile(rb"(?im)^(from|to|subject|date|message-id|mime-version|received|content-type):")
@@ -54,7 +56,7 @@ async def read_document(data: bytes, name: str, *, as_source: bool = False) -> D
         return Document(media_type, images=[data])
     if not is_document(data, name):
         with suppress(NotText):  # it may be a photo, and is otherwise refused as what it is
-            document = await read_text(data)
+            document = await read_text(data, name)
             if as_source or not is_web_page(document.text, name):
                 if len(document.text) > TEXT_CHARS:
                     raise Unreadable(TOO_LONG)
@@ -70,12 +72,13 @@ async def read_for_tool(data: bytes, name: str) -> Document:
         raise ToolError(f"{name} can't be read: {error}.") from None
 
 
-async def read_text(data: bytes) -> Document:
+async def read_text(data: bytes, name: str) -> Document:
     text, encoding = await asyncio.to_thread(decode, data)
     letters = [char for char in text[:10_000] if char.isalpha()] if encoding == "cp1252" else []
     looks_wrong = len(letters) > 10 and sum(map(str.isascii, letters)) < len(letters) / 2
     with_newlines = text.replace("\r\n" if "\n" in text else "\r", "\n")
-    return Document("text/plain", with_newlines, notes=[_OTHER_CODE_PAGE] * looks_wrong)
+    notes = [_OTHER_CODE_PAGE] * looks_wrong + [_ONLY_TEXT] * name.lower().endswith(_NEVER_TEXT)
+    return Document("text/plain", with_newlines, notes=notes)
 
 
 async def _convert(data: bytes, name: str) -> Document:

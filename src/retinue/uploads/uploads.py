@@ -83,7 +83,7 @@ class Uploads:
         if _is_read_as_it_is(file.media_type):
             data = await self.content(file)
             is_text = file.media_type == "text/plain"
-            return await read_text(data) if is_text else Document(file.media_type, images=[data])
+            return await read_text(data, file.name) if is_text else Document(file.media_type, images=[data])
         stored = await self._blobs.read(self._blobs.paths_of(file.id)[1], file.name)
         if stored.startswith(_PACKED):
             return msgspec.msgpack.decode(stored[len(_PACKED) :], type=Document)
