@@ -211,9 +211,7 @@ async def test_a_run_has_a_budget_by_default_and_the_agents_own_wins(start):
     assert budgets == [{"tokens": 2_000_000, "seconds": 3600}, {"tokens": 5000}]
 
 
-async def test_an_edit_keeps_a_triggers_past_and_its_pause(start, monkeypatch):
-    # On a busy machine a slow look at the folder would put the next one off.
-    monkeypatch.setattr("retinue.service.agents.folder_watch._REST_FACTOR", 0)
+async def test_an_edit_keeps_a_triggers_past_and_its_pause(start):
     site, trigger = await start(HOURLY)
     each_session(site, "Done")
     await site.owner.ok("POST", f"{trigger}/pause")

@@ -1,4 +1,7 @@
+import time
+from itertools import chain, repeat
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -67,6 +70,15 @@ async def test_an_agent_from_a_file_is_read_only_and_reloads(site):
     assert await instructions_of(site, session) == "Bake bread."
     Path("agents/cook.agent.md").unlink()
     assert await site.owner.items("/api/agents") == []
+
+
+async def test_an_edit_is_seen_after_the_machine_stalled_in_a_look_at_the_folder(site, monkeypatch):
+    readings = chain([0], repeat(60))  # a minute passes within the next look
+    clock = SimpleNamespace(monotonic=lambda: time.monotonic() + next(readings))
+    monkeypatch.setattr("retinue.service.agents.folder_watch.time", clock)
+    assert await site.owner.items("/api/agents") == []
+    write("agents/cook.agent.md", "Cook.")
+    assert [agent["name"] for agent in await site.owner.items("/api/agents")] == ["cook"]
 
 
 async def test_an_agent_in_python_reloads_too(site):

@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -19,6 +20,7 @@ class FolderWatch:
         self._folders = folders
         self._seen = self._look()
         self._rest_until = 0.0
+        self._durations = deque([0.0], maxlen=3)
 
     def has_changed(self) -> bool:
         began = time.monotonic()
@@ -26,7 +28,9 @@ class FolderWatch:
         if began < self._rest_until - _BURST_SECONDS:
             return False
         before, self._seen = self._seen, self._look()
-        self._rest_until = max(self._rest_until, began) + (time.monotonic() - began) * _REST_FACTOR
+        # One slow look shows a busy machine, and not a large folder. It must not hide the next edit for seconds.
+        self._durations.append(time.monotonic() - began)
+        self._rest_until = max(self._rest_until, began) + min(self._durations) * _REST_FACTOR
         return self._seen != before
 
     def _look(self) -> set[tuple[str, int, int]]:
