@@ -4,6 +4,7 @@ import asyncio
 import shutil
 from types import SimpleNamespace
 
+import certifi
 import pytest
 from filelock import FileLock
 from sqlalchemy import Engine, event
@@ -19,17 +20,19 @@ _HURRIED = SimpleNamespace(**vars(asyncio) | {"sleep": lambda seconds: asyncio.s
 
 
 @pytest.fixture(scope="session", autouse=True)
-def no_authorities(request, tmp_path_factory):
-    """No test on loopback needs the system's certificates, which each HTTP client would load."""
+def one_authority(request, tmp_path_factory):
+    """No test on loopback needs the system's certificates, which each HTTP client would load. S3's wants one."""
+    only = tmp_path_factory.mktemp("authorities") / "one.pem"
+    only.write_text("".join(certifi.contents().partition("-----END CERTIFICATE-----\n")[:2]))
     with pytest.MonkeyPatch.context() as patch:
         if not any(item.get_closest_marker("real") for item in request.session.items):
-            patch.delenv("SSL_CERT_FILE", raising=False)
-            patch.setenv("SSL_CERT_DIR", str(tmp_path_factory.mktemp("authorities")))
+            patch.setenv("SSL_CERT_FILE", str(only))
+            patch.setenv("SSL_CERT_DIR", str(only.parent))
         yield
 
 
 @pytest.fixture(scope="session", autouse=True)
-def forked_commands(no_authorities):
+def forked_commands(one_authority):
     with forking.forked_commands():
         yield
 

@@ -3,8 +3,6 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from retinue.core.collector import collector_paused
-
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
@@ -111,6 +109,8 @@ if not TYPE_CHECKING:  # hidden, or type checkers would accept any misspelt name
     def __getattr__(name: str) -> Any:
         if name not in _HOMES:
             raise AttributeError(f"module 'retinue' has no attribute {name!r}")
+        from retinue.core.collector import collector_paused
+
         with collector_paused():
             value = globals()[name] = getattr(import_module(f"retinue.{_HOMES[name]}"), name)
         return value
