@@ -1,7 +1,6 @@
 """Writes docs/reference from the code: `make docs`. Whatever lacks a description there is an error."""
 
 import ast
-import asyncio
 import inspect
 import json
 import re
@@ -13,10 +12,9 @@ from functools import cache
 from importlib import import_module
 from itertools import chain, pairwise
 from pathlib import Path
-from types import NoneType, SimpleNamespace, UnionType
+from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-import httpx2
 import typer
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
@@ -29,7 +27,7 @@ from retinue.client.backend import RemoteSession
 from retinue.config.agents.agent_files import BudgetKeys, FrontMatter
 from retinue.config.settings import Settings
 from retinue.core.agent import Agent, Budget
-from retinue.server.app import ROUTES, build_app
+from retinue.server.app import ROUTES, description
 from retinue.session import Session, Task
 
 DOCS = Path(__file__).parent
@@ -67,7 +65,7 @@ def pages() -> dict[str, str]:
             "docs/guides/clients/http-api.md explains what they share. A name with `?` goes in the query, "
             "and the others in the body. "
             "`/docs` on a running server has their types, the answers, and other products' routes.",
-            routes(asyncio.run(openapi())),
+            routes(description()),
         ),
         "python": page(
             "Python names",
@@ -252,12 +250,6 @@ def routes(description: dict[str, Any]) -> Iterator[str]:
     for tag, rows in groups.items():
         yield f"## {tag}"
         yield table("Route | Scope | Takes | Notes", rows)
-
-
-async def openapi() -> dict[str, Any]:
-    app = build_app(SimpleNamespace(settings=Settings()))  # describing needs no more of a team
-    async with httpx2.AsyncClient(transport=httpx2.ASGITransport(app)) as client:
-        return (await client.get("http://localhost/openapi.json")).raise_for_status().json()
 
 
 # Python

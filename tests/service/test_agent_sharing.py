@@ -232,6 +232,14 @@ async def test_an_agent_is_saved_only_with_approvers_who_can_approve(site):
     inner = {"name": "a", "agents": [{"name": "inner", "approvers": ["zoe"]}]}
     assert "'zoe' (in its agent inner)" in await owner.refused(422, "POST", "/api/agents", inner)
 
+    def nested(name, outer, own):
+        return {"name": name, "approvers": outer, "agents": [{"name": "inner", "approvers": own}]}
+
+    for own in (["owner"], ["role:admin"]):
+        refusal = await owner.refused(422, "POST", "/api/agents", nested("a", ["bob"], own))
+        assert "nobody could approve the calls of its agent inner" in refusal
+    await owner.ok("POST", "/api/agents", nested("b", ["role:member"], ["bob", "owner"]))
+
     agent = {"name": "a", "approvers": ["Bob", "role:Admin"]}
     await owner.ok("POST", "/api/agents", agent)
     await owner.refused(422, "PUT", "/api/agents/a", agent | {"approvers": ["zoe"]})

@@ -64,6 +64,7 @@ async def test_it_tells_who_did_what_and_holds_no_message_or_secret(site):
         ]
         assert entries[0].details == {"tools": ["time"], "fields": ["password"]} and entries[0].via.startswith("tok_")
         assert entries[4].details["id"] == token["id"] and entries[4].address == "127.0.0.1"
+        assert entries[7].details["providers"] == ["second"]
         assert entries[10].details == {
             "user": "ada",
             "session_id": waiting["session_id"],
@@ -144,3 +145,10 @@ async def test_a_link_replaces_a_forgotten_password(site):
     await earlier.refused(401, "POST", "/api/sign-in", {"name": "ada", "password": "the forgotten one"})
     await earlier.ok("POST", "/api/sign-in", {"name": "ada", "password": "one to remember"})
     assert [each["actor"] for each in await site.owner.items("/api/audit", q="reset_password")] == ["ada"]
+
+
+async def test_an_entry_names_the_price_that_was_set_or_removed(site):
+    await site.owner.ok("PUT", "/api/prices", {"model": "lab/*", "input": 1, "output": 2})
+    await site.owner.ok("DELETE", "/api/prices?model=lab/*")
+    found = [(each["action"], each["target"]) for each in await site.owner.items("/api/audit")]
+    assert found == [("delete_price", "lab/*"), ("set_price", "lab/*")]

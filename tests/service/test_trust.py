@@ -63,6 +63,45 @@ async def test_it_works_under_its_public_name_and_allowed_hosts(stopped_site):
     await site.owner.refused(403, "GET", "/api/me", headers={"Host": "agents.example.com.other.example"})
 
 
+async def test_a_link_has_the_name_by_which_the_admin_came(stopped_site):
+    site = await stopped_site.start(server={"allowed_hosts": ["box.lan"]})
+    link = await site.owner.ok("POST", "/api/users/owner/link", headers={"Host": "box.lan:8000"})
+    assert link["url"].startswith("http://box.lan:8000/sign-in?")
+
+
+@pytest.mark.backends("sqlite", "postgres")
+async def test_an_admin_saves_the_servers_address(site):
+    by_name = {"Host": "agents.example.com", "Origin": "https://agents.example.com"}
+    assert "Settings, Sign-in" in await site.owner.refused(403, "GET", "/api/me", headers=by_name)
+    await (await site.user("ada")).refused(403, "PATCH", "/api/settings", {"public_url": "https://agents.example.com"})
+    for wrong in ("agents.example.com", "https://*", "https://ada@agents.example.com", "javascript:alert(1)"):
+        await site.owner.refused(422, "PATCH", "/api/settings", {"public_url": wrong})
+    saved = await site.owner.ok("PATCH", "/api/settings", {"public_url": " https://Agents.example.com/ "})
+    assert saved["public_url"] == "https://Agents.example.com"
+    await site.owner.ok("PATCH", "/api/settings", {"public_url": "https://agents.example.com"})
+    await site.stop()
+    await site.start()
+
+    link = (await site.owner.ok("POST", "/api/users/ada/link"))["url"]
+    assert link.startswith("https://agents.example.com/sign-in?")
+    response = await site.nobody.post("/api/sign-in/link", json={"code": link.partition("=")[2]}, headers=by_name)
+    assert "Secure" in response.headers["set-cookie"]
+    await site.owner.refused(403, "GET", "/api/me", headers={"Host": "other.example.com"})
+    await site.owner.ok("PATCH", "/api/settings", {"public_url": None})
+    await site.owner.refused(403, "GET", "/api/me", headers=by_name)
+
+
+async def test_the_operators_address_may_come_from_a_variable_and_wins(site, monkeypatch):
+    await site.owner.ok("PATCH", "/api/settings", {"public_url": "https://saved.example"})
+    await site.stop()
+    monkeypatch.setenv("RETINUE_PUBLIC_URL", "https://agents.example.com")
+    await site.start()
+    await site.owner.ok("GET", "/api/me", headers={"Host": "agents.example.com"})
+    await site.owner.refused(403, "GET", "/api/me", headers={"Host": "saved.example"})
+    refusal = await site.owner.refused(422, "PATCH", "/api/settings", {"public_url": "https://other.example"})
+    assert "has set its address to https://agents.example.com" in refusal
+
+
 @pytest.mark.parametrize(
     "definition",
     [

@@ -133,6 +133,11 @@ def _add_from_environment(data: dict[str, Any]) -> None:
         data["database_url"] = url
     if (address := os.environ.get("RETINUE_TEMPORAL_ADDRESS")) and "temporal" not in named:
         data["temporal"] = {"address": address}
+    if url := os.environ.get("RETINUE_PUBLIC_URL"):
+        key = next((key for key in data if same_key(key) == "server"), "server")
+        server = data.get(key) or {}
+        if isinstance(server, dict) and "publicurl" not in map(same_key, server):
+            data[key] = server | {"public_url": url}
 
 
 def _disable_entries(document: ConfigDocument, unset: Mapping[KeyPath, list[str]]) -> dict[str, str]:

@@ -93,5 +93,5 @@ async def start_incidents(services: Services) -> IncidentService:
     if db.settings.retention_days:
         process.spawn(retention.run_retention(db, db.settings.retention_days))
     if db.settings.notify and (server.public_url or server.role != "worker"):  # or its links would lead nowhere
-        process.spawn(notices.send_notices(db, db.settings.notify, server.base_url, services.mask))
+        process.spawn(notices.send_notices(db, db.settings.notify, services.address, services.mask))
     return service

@@ -99,12 +99,12 @@ def build_app(
     if alias := services.settings.server.liteagent_prefix:
         app.router.routes += liteagent.routes.served(alias)
     add_pages(app)
-    app.openapi = _description  # type: ignore[method-assign]
-    return HostCheckMiddleware(app, services.settings.server)
+    app.openapi = description  # type: ignore[method-assign]
+    return HostCheckMiddleware(app, services.settings.server, services.admin_settings)
 
 
 @cache
-def _description() -> dict[str, Any]:
+def description() -> dict[str, Any]:
     """The OpenAPI description. Making it takes seconds, and it is the same for every app."""
     prepared = [each.prepared for routes in ROUTES for each in routes.served()]
     plain = get_openapi(title=_TITLE, version=__version__, routes=prepared)

@@ -99,11 +99,11 @@ class Services:
 
     async def address(self) -> str:
         """The server's address. A command has only the config, and the server may have been given another port."""
-        server = self.settings.server
-        return server.public_url or await self.key_values.get("address") or server.local_url
+        await self.admin_settings.current()
+        return self.admin_settings.public_url or await self.key_values.get("address") or self.settings.server.local_url
 
-    async def sign_in_link(self, user: User) -> str:
-        return f"{await self.address()}/sign-in?code={await self.tokens.for_link(user)}"
+    async def sign_in_link(self, user: User, address: str | None = None) -> str:
+        return f"{address or await self.address()}/sign-in?code={await self.tokens.for_link(user)}"
 
     async def welcome(self) -> tuple[str | None, str | None]:
         """What to print at the start: a link while the owner has no way to sign in, and the first time a token."""

@@ -102,7 +102,7 @@ class Browser:
         return tab
 
     def _check_host(self, request):
-        if urlsplit(request.url).hostname not in ("127.0.0.1", None):
+        if urlsplit(request.url).hostname not in ("127.0.0.1", "agents.localhost", None):
             self.errors.append(f"A request to {request.url}")
 
 
@@ -116,6 +116,12 @@ class Tab:
         """A path of the UI, a session's path in the API, or a whole address."""
         await self.page.goto(path if "://" in path else self.base + path.replace("/api/sessions/", "/chat/"))
         return self
+
+    async def leave_and_return(self):
+        """To another page and back, without loading either anew."""
+        await self.go_to("Agents")
+        await expect(self.page.get_by_role("heading", name="Agents", exact=True)).to_be_visible()
+        await self.page.go_back()
 
     async def another(self):
         """A second tab at the same address."""

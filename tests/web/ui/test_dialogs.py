@@ -16,7 +16,7 @@ SOURCES = Path(__file__).resolve().parents[3] / "web/ui/src"
 NOT_OPENED = ["Prune .+\\?", "Stop using the local model\\?"]
 """These need the operator's folder and a download. Each is a plain confirmation, like many that are opened."""
 ONLY_PICK = ("Silence", "Attach ", "Assign", "Give ", "Grant ", "Communications lead")
-"""The titles of the dialogs that make one choice, and so keep no draft."""
+"""The titles of the dialogs that make one choice and keep no draft, or that keep it even when they are closed."""
 
 _WATCH = """(dialog) => {
     const isOffered = (each) => each.checkVisibility({ visibilityProperty: true }) && !each.matches(":disabled");
@@ -257,6 +257,8 @@ async def test_each_dialog_works_by_keyboard_and_keeps_its_draft(stopped_site, b
         await ui.button("Disconnect").press("Enter")
         await ui.sees("Their user stays")
         await walk.go_round()
+        await keys.press("Escape")
+        await ui.sees("Edit sam", ui.dialog)
         await walk.escape_to(opener)
         await walk.submit("/alerts/agents", "Agent token", "hermes", then="retinue worker")
         await walk.submit("/settings/tokens", "New token", "CI", then="Copy it now")

@@ -242,3 +242,15 @@ async def test_a_mark_counts_only_once_committed_and_a_shared_chat_shows_its_pas
     await answer.get_by_role("button", name="Source 1: leave.txt").click()
     await ui.sees("Everyone has 25 days.", ui.dialog)
     await ui.sees("Only those who can search notes can open the whole document.", ui.dialog)
+
+
+async def test_giving_a_base_to_everyones_agent_says_first_that_it_becomes_private(site, ui):
+    await site.owner.ok("POST", "/api/agents", {"name": "helper"})
+    await site.owner.ok("POST", "/api/knowledge", {"name": "notes", "is_private": False})
+    await ui.at("/knowledge/notes")
+    await ui.click("Give to an agent")
+    await ui.fill({"Agent": "helper"})
+    await ui.sees("Everyone can use helper now. With this it becomes private", ui.dialog)
+    await ui.click("Add to its tools")
+    await ui.sees("helper can now search notes.")
+    assert (await site.owner.ok("GET", "/api/agents/helper/sharing"))["shared_with"] == []

@@ -22,7 +22,7 @@ _DAILY_WORK = re.compile(
 _SHOWN = {
     *("role", "tools", "groups", "monthly_cap", "disabled", "is_service", "follows_groups"),
     *("scopes", "days", "user", "users", "shared_with", "is_private", "approvers", "approval"),
-    *("agent", "tool", "model", "default_model", "allowed_urls"),
+    *("agent", "tool", "model", "default_model", "allowed_urls", "public_url"),
 }
 _AREAS = {"me": "users", "sign-out": "sign-in", "local-models": "settings", "saved-toolkits": "toolkits"}
 _FAULTS = (500, 503)
@@ -54,8 +54,8 @@ async def end(request: ApiRequest, path: str, action: str, status: int) -> None:
 
 def _change(request: ApiRequest, path: str, action: str, *, with_body: bool) -> Change:
     body = request.parsed_body if with_body and isinstance(request.parsed_body, dict) else {}
-    named = (body.get(key) for key in ("name", "tool", "agent"))
-    target = " ".join(map(str, request.path_params.values())) or request.query_params.get("agentId")
+    named = [*map(request.query_params.get, ("agentId", "model")), *map(body.get, ("name", "tool", "agent", "model"))]
+    target = " ".join(map(str, request.path_params.values()))
     target = target or next((name for name in named if isinstance(name, str)), "")
     details = _details(body) | request.audit_details
     if not details.get("fields"):

@@ -105,8 +105,7 @@ class ApiRequest(Request):
     @property
     def own_url(self) -> str:
         """The server's address as this caller knows it, where its cookie holds. The middleware has checked the host."""
-        server = self.services.settings.server
-        return server.base_url if server.public_url else str(self.base_url).rstrip("/")
+        return self.services.admin_settings.public_url or str(self.base_url).rstrip("/")
 
     @property
     def wants_stream(self) -> bool:
@@ -141,7 +140,7 @@ class ApiRequest(Request):
     def refuse_other_origins(self) -> None:
         """Refuse a page on another port of this host, to which a browser would also lend the cookie."""
         origin = self.headers.get("origin", "").lower()
-        public = (self.services.settings.server.public_url or "").lower()
+        public = (self.services.admin_settings.public_url or "").lower()
         is_ours = origin.partition("://")[2] == self.headers.get("host", "").lower()
         if origin and not (is_ours or f"{public}/".startswith(f"{origin}/")):
             raise Forbidden("Only the server's own pages may use its cookie. Send a token instead.")

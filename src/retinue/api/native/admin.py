@@ -2,12 +2,13 @@
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from retinue.api.common.request import ApiRequest
 from retinue.api.common.routing import Routes
 from retinue.api.native.access.account import Password
 from retinue.api.native.common import Cursor, Limit
+from retinue.config.sections.general import checked_public_url
 from retinue.config.sources.provider_presets import PRESETS
 from retinue.core.errors import NotFound
 from retinue.core.ids import keyed_id
@@ -56,6 +57,8 @@ class SettingsChanges(Changes):
     """Offer the scripted demo as the provider `demo`."""
     local_model: None = None
     """Null stops offering it. /api/local-models chooses one."""
+    public_url: Annotated[Address, AfterValidator(checked_public_url)] | None = None
+    """The address that people use. The server answers to its host, and links start with it. Null takes it back."""
 
 
 @routes.get("/users", scope="admin")
@@ -100,7 +103,8 @@ async def change_user(request: ApiRequest, name: str, body: UserChanges) -> User
 @routes.post("/users/{name}/link", scope="admin", status=201)
 async def create_link(request: ApiRequest, name: str) -> SignInLink:
     """Create a link that signs the user in once, within a day. With it they can replace a forgotten password."""
-    return SignInLink(url=await request.services.sign_in_link(await request.services.users.get(name)))
+    user = await request.services.users.get(name)
+    return SignInLink(url=await request.services.sign_in_link(user, request.own_url))
 
 
 @routes.get("/settings", scope="admin")
@@ -112,6 +116,8 @@ async def read_settings(request: ApiRequest) -> SavedSettings:
 @routes.patch("/settings", scope="admin")
 async def change_settings(request: ApiRequest, body: SettingsChanges) -> SavedSettings:
     """Change the saved settings. Each given field is replaced whole."""
+    if body.providers is not None:
+        request.audit(providers=sorted(body.providers))
     return await request.services.admin_settings.edit(body.changes(), body.expected)
 
 

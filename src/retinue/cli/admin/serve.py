@@ -79,7 +79,7 @@ async def _print_welcome(terminal: Terminal, server: Server) -> None:
             if secret:
                 logger.warning("%s: %s", what, secret)
         return
-    terminal.print(f"Retinue is at {services.settings.server.base_url}", "bold")
+    terminal.print(f"Retinue is at {await services.address()}", "bold")
     if link:
         terminal.print(f"Sign in with this link, which works once:\n  {link}")
     if token:

@@ -26,6 +26,12 @@ class Section(BaseModel):
     model_config = ConfigDict(defer_build=True, validate_default=True, hide_input_in_errors=True)
 
 
+def checked_public_url(url: str | None) -> str | None:
+    if url and not re.fullmatch(r"https?://[^\s/?#@*]+(/[^\s?#]*)?", url := url.strip(), re.IGNORECASE):
+        raise ValueError("must be the address that people use, such as https://agents.example.com")
+    return url.rstrip("/") if url else None
+
+
 class ServerSettings(Section):
     host: str = "127.0.0.1"
     """The address to listen on."""
@@ -38,7 +44,8 @@ class ServerSettings(Section):
     allowed_hosts: list[str] = []
     """Other names that it answers to, such as `*.lan.example`."""
     public_url: str | None = None
-    """The address that people use. It is the base of every link, and may have a path."""
+    """The address that people use. It is the base of every link, and may have a path. Without it,
+    `RETINUE_PUBLIC_URL`, or else what an admin has saved."""
     tasks_per_user: int = Field(default=2000, ge=1)
     """Unfinished tasks at once, on each node."""
     heartbeat: Seconds = 15.0
@@ -56,19 +63,12 @@ class ServerSettings(Section):
     @field_validator("public_url")
     @classmethod
     def _check_public_url(cls, url: str | None) -> str | None:
-        if url and not re.fullmatch(r"https?://[^\s/?#@]+(/[^\s?#]*)?", url := url.strip(), re.IGNORECASE):
-            raise ValueError("must be the address that people use, such as https://agents.example.com")
-        return url.rstrip("/") if url else None
+        return checked_public_url(url)
 
     @property
     def local_url(self) -> str:
         host = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host).strip("[]")
         return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
-
-    @property
-    def base_url(self) -> str:
-        """The address that every link starts with."""
-        return self.public_url or self.local_url
 
 
 class Price(Section):

@@ -398,6 +398,7 @@ class SavedSettings(Record, frozen=True, kw_only=True):
     default_model: str | None = None
     demo: bool = False
     local_model: str | None = None
+    public_url: str | None = None
 
 
 class ProviderPreset(Record, frozen=True, kw_only=True):

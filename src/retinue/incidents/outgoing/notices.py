@@ -1,7 +1,7 @@
 """The notices for `dispatch.notify`. They go through the outbox, so a crash may repeat one."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from retinue.automations.notices.sending import Content, send
@@ -24,7 +24,9 @@ def notify(tx: WriteTx, kind: str, title: str, text: str, path: str, **details: 
         tx.add(Notice(id=new_uuid(), kind=kind, title=title, text=text, path=path, details=about, due_at=tx.now))
 
 
-async def send_notices(db: IncidentDb, receiver: Receiver, base_url: str, mask: Callable[[str], str]) -> None:
+async def send_notices(
+    db: IncidentDb, receiver: Receiver, address: Callable[[], Awaitable[str]], mask: Callable[[str], str]
+) -> None:
     """Send the stored notices, without the secrets that `mask` hides, until this is cancelled."""
 
     async def send_one(notice: Notice) -> SendResult:
@@ -34,7 +36,7 @@ async def send_notices(db: IncidentDb, receiver: Receiver, base_url: str, mask: 
             time=notice.created_at,
             title=mask(notice.title),
             text=mask(notice.text),
-            link=base_url + notice.path,
+            link=await address() + notice.path,
             fields=notice.details,
         )
         result, error = await send(http, receiver, content)

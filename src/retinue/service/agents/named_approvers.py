@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from retinue.core.errors import UsageError, suggest
 from retinue.core.json_text import JsonObject
 from retinue.core.types.api import User
-from retinue.service.auth.users import Users, user_name
-from retinue.service.definitions.spec import family
+from retinue.service.auth.users import Users, is_among, user_name
+from retinue.service.definitions.spec import children_of, family
 
 _ROLES = ("role:admin", "role:member")
 
@@ -16,14 +16,29 @@ async def check_approvers(users: Users, spec: JsonObject, before: JsonObject | N
 
     A user whom the version `before` names may stay, so that disabling them holds up no other edit.
     """
-    if not (named := [(path, name) for path, name in _approvers(spec) if name not in _ROLES]):
+    if not (named := list(_approvers(spec))):
         return
     known = {user.name: user for user in await users.all()}
-    kept = {name for _, name in _approvers(before or {}) if name in known}
+    kept = {*_ROLES, *(name for _, name in _approvers(before or {}) if name in known)}
     for path, name in named:
         if name not in kept and (problem := _problem_with(name, known)):
             place = f" (in its agent {path[-1]})" if path else ""
             raise UsageError(f"approvers: {problem[0]}{place}.{problem[1]}")
+    _check_nested(spec, [], list(known.values()))
+
+
+def _check_nested(spec: JsonObject, outer: list[list[str]], users: list[User]) -> None:
+    """Whoever approves a sub-agent's call must be among its own approvers, and among those of each agent above it."""
+    lists = [*outer, spec["approvers"]] if spec.get("approvers") else outer
+    has_common_role = any(all(role in map(user_name, names) for names in lists) for role in _ROLES)
+    if len(lists) > 1 and not (has_common_role or any(is_among(user, lists) for user in users)):
+        raise UsageError(
+            f"approvers: nobody could approve the calls of its agent {spec.get('name', 'agent')}. "
+            "Someone must be an approver both of that agent and of those above it."
+        )
+    for child in children_of(spec):
+        if isinstance(child, dict):
+            _check_nested(child, lists, users)
 
 
 def _approvers(spec: JsonObject) -> Iterator[tuple[tuple[str, ...], str]]:

@@ -197,3 +197,9 @@ def _user(row: Any) -> User:
         group_tools=json.loads(row.group_tools),
         company=_company_account(row),
     )
+
+
+def is_among(user: User, approvers: list[list[str]]) -> bool:
+    """Whether every one of these lists names the user or their role."""
+    known_as = {user.name, f"role:{user.role}"}
+    return user.role != "viewer" and all(known_as.intersection(map(user_name, names)) for names in approvers)

@@ -1,4 +1,4 @@
-"""What admins save through the API: addresses that callers may name, providers for everyone, and prices."""
+"""What admins save through the API: the server's address, those that callers may name, providers and prices."""
 
 import asyncio
 from typing import Any
@@ -41,14 +41,17 @@ class AdminSettings:
         self._editing = asyncio.Lock()
         self.local_model: object = None
         """Keeps the local model loaded between tasks."""
+        self.public_url = self._settings.server.public_url
+        """The operator's address for the server, or else the saved one as `current` last read it."""
 
     async def current(self) -> JsonObject:
-        """The saved settings, with secrets encrypted. Reading them also updates the address filter."""
+        """The saved settings, with secrets encrypted. Reading them also updates the address filter and `public_url`."""
         cache = self._cache.current()
         if None not in cache:
             cache[None] = await self._key_values.get("settings") or {"allowed_urls": [], "providers": {}}
             if cache is self._cache.current():
                 self._address_filter.allow_also(cache[None]["allowed_urls"])
+                self.public_url = self._settings.server.public_url or cache[None].get("public_url")
         return cache[None]
 
     async def providers(self) -> dict[str, JsonObject]:
@@ -86,6 +89,8 @@ class AdminSettings:
 
     async def edit(self, changes: JsonObject, expected: JsonObject) -> SavedSettings:
         """Save settings, unless one of the `expected` fields has been changed meanwhile."""
+        if changes.get("public_url") and (fixed := self._settings.server.public_url):
+            raise UsageError(f"The server's operator has set its address to {fixed}, so it can't be changed here.")
         if changes.get("default_model"):
             changes = changes | {"default_model": await self._checked_default(changes)}
         async with self._editing:

@@ -23,7 +23,8 @@ from retinue.runtime.sessions.manager import SessionManager
 from retinue.runtime.sessions.policy import RequestContext
 from retinue.service.agents.source import Choice
 from retinue.service.auth.tokens import Caller
-from retinue.service.sessions.approvers import is_among, may_approve
+from retinue.service.auth.users import is_among
+from retinue.service.sessions.approvers import may_approve
 from retinue.service.sessions.policy import ServerAccounts
 from retinue.service.sessions.sharing import SharedChat
 from retinue.service.sessions.task_view import TaskView

@@ -4,7 +4,7 @@ from retinue.core.errors import Forbidden
 from retinue.core.events import ToolWaiting
 from retinue.core.types.api import User
 from retinue.core.types.sdk import Decision
-from retinue.service.auth.users import user_name
+from retinue.service.auth.users import is_among
 
 
 def check_decision(user: User, owner: str, request: ToolWaiting, decision: Decision) -> None:
@@ -24,9 +24,3 @@ def may_approve(user: User, owner: str, request: ToolWaiting) -> bool:
     if request.approvers:
         return is_among(user, request.approvers)
     return user.role != "viewer" and user.name == owner
-
-
-def is_among(user: User, approvers: list[list[str]]) -> bool:
-    """Whether every one of these lists names the user or their role."""
-    known_as = {user.name, f"role:{user.role}"}
-    return user.role != "viewer" and all(known_as.intersection(map(user_name, names)) for names in approvers)

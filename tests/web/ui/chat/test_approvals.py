@@ -1,3 +1,4 @@
+import re
 import signal
 from pathlib import Path
 
@@ -133,6 +134,29 @@ async def test_edited_arguments_are_previewed_before_they_are_approved(stopped_s
     await ui.click("Approve with changes")
     await ui.sees("Written")
     assert [Path("site", name).read_text() for name in ("a.txt", "b.txt")] == ["mine\n", "new\n"]
+
+
+async def test_edits_outlast_a_trip_to_another_page_and_none_is_hidden(stopped_site, browser):
+    write("tools/shop.py", SHOP)
+    write("agents/default.agent.md", "---\ntools: [shop]\n---\n")
+    site = await stopped_site.start()
+    site.play(call("refund", order="A17", cents=500), "Left alone")
+    ui = await browser.sign_in(site)
+    await ui.say("Refund")
+    await ui.click("Edit", ui.page.get_by_label("Approval of refund"))
+    await ui.click("Edit as JSON, to add or remove one")
+    await ui.fill({"Arguments": '{"order": "A17", "cents": 500, "to": "elsewhere"}'})
+    await ui.leave_and_return()
+    await expect(ui.field("Arguments")).to_have_value(re.compile('"to": "elsewhere"'))
+    await ui.click("Cancel")
+    await ui.click("Deny…")
+    await ui.click("Deny")
+    await ui.sees("Left alone")
+
+    await ui.click("Edit")
+    await ui.fill({"Edit message": "Refund half"})
+    await ui.leave_and_return()
+    await expect(ui.field("Edit message")).to_have_value("Refund half")
 
 
 async def test_an_allowed_command_is_listed_and_taken_back(stopped_site, browser):

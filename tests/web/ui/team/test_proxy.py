@@ -1,6 +1,7 @@
 import socket
 
 import pytest
+from playwright.async_api import expect
 
 from tests.server.test_proxy import NGINX, start_nginx
 
@@ -24,3 +25,21 @@ async def test_the_ui_works_under_a_proxys_path_prefix(stopped_site, browser):
     finally:
         nginx.terminate()
         await nginx.wait()
+
+
+async def test_an_admin_with_no_config_gives_the_server_its_name_and_a_member_comes_by_it(stopped_site, browser):
+    site = await stopped_site.start(providers={})
+    public = site.url.replace("127.0.0.1", "agents.localhost")  # which a browser takes for loopback by itself
+    admin = await (await browser.sign_in(site)).at("/settings/sign-in")
+    await admin.fill({"Address that people use": public})
+    await admin.click("Save the address")
+    await admin.sees("Saved.")
+    await admin.fill({"OpenID Connect": True})
+    await expect(admin.field("Redirect address to copy")).to_have_value(f"{public}/sign-in/callback")
+    await admin.look("server-address")
+
+    await site.user("ada")
+    link = (await site.owner.ok("POST", "/api/users/ada/link"))["url"]
+    ada = await (await browser.follow(link)).at("/settings")
+    await ada.sees("ada", ada.main)
+    assert ada.page.url == f"{public}/settings"

@@ -5254,6 +5254,11 @@ export interface components {
              * @description Null stops offering it. /api/local-models chooses one.
              */
             local_model?: null;
+            /**
+             * Public Url
+             * @description The address that people use. The server answers to its host, and links start with it. Null takes it back.
+             */
+            public_url?: string | null;
         };
         /** SignIn */
         SignIn: {
@@ -8000,6 +8005,8 @@ export interface components {
             demo: boolean;
             /** @default null */
             local_model: string | null;
+            /** @default null */
+            public_url: string | null;
         };
         /** Page[ProviderPreset] */
         Page_ProviderPreset_: {

@@ -56,6 +56,17 @@ export function AgentSharing({ agent }: { agent: Schemas["AgentInfo"] }) {
   );
 }
 
+/** Warns that an agent which everyone can use by default is about to get a tool that makes it private. */
+export function BecomesPrivate({ agent: name }: { agent: string }) {
+  const { data } = useQuery({ queryKey: keyOf(name), queryFn: () => api.readAgentSharing({ name }) });
+  if (data?.source !== "default" || !data.shared_with.includes(EVERYONE)) return null;
+  return (
+    <Notice tone="warning">
+      Everyone can use {name} now. With this it becomes private, until you share it on its page.
+    </Notice>
+  );
+}
+
 function SharingDialog({ name, sharing, onClose }: { name: string; sharing: Sharing; onClose(): void }) {
   const listed = sharing.shared_with.filter((entry) => entry !== EVERYONE);
   const initial = {

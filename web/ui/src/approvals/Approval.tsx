@@ -9,19 +9,19 @@ import { JsonField } from "../components/JsonField";
 import { onDemand } from "../components/onDemand";
 import { ErrorNotice, Notice } from "../components/status";
 import { Arguments, Diff } from "../components/text";
+import { useKeptState } from "../components/useKeptState";
 import { escapeInvisible, json } from "../lib/format";
 import { hasRoundedNumber, type Values } from "../lib/json-schema";
 import { decidersOf, RequestCard, type RequestProps, sendAnswer } from "./RequestCard";
-import { useCardDraft } from "./useCardDraft";
 
 const CutOffChoices = onDemand(async () => (await import("./CutOffChoices")).CutOffChoices);
 
 /** The card that shows a waiting tool call and its preview, and lets a person approve, edit or deny it. */
 export function Approval({ sessionId, call, mayApprove, children }: RequestProps) {
   const request = `${sessionId} ${call.seq}`;
-  const [mode, setMode] = useCardDraft<"edit" | "deny" | undefined>(`${request} mode`, undefined);
-  const [values, setValues] = useCardDraft(`${request} arguments`, call.arguments);
-  const [reason, setReason] = useCardDraft(`${request} reason`, "");
+  const [mode, setMode] = useKeptState<"edit" | "deny" | undefined>(`${request} mode`, undefined);
+  const [values, setValues] = useKeptState(`${request} arguments`, call.arguments);
+  const [reason, setReason] = useKeptState(`${request} reason`, "");
   const [always, setAlways] = useState(false);
   const path = { session_id: sessionId, call_id: call.call_id };
   // It is read again only when the server says that it has changed, so that it doesn't change under its reader.
@@ -144,7 +144,11 @@ export function Approval({ sessionId, call, mayApprove, children }: RequestProps
 
 function ArgumentFields({ original, value: values, onChange }: Controlled<Values> & { original: Values }) {
   const names = Object.keys(original);
-  const [isRaw, setRaw] = useState(!names.length);
+  // Restored edits may have been made as JSON. The fields must never hide a part of what would be sent.
+  const fitsFields =
+    Object.keys(values).length === names.length &&
+    names.every((name) => name in values && (typeof original[name] !== "string" || typeof values[name] === "string"));
+  const [isRaw, setRaw] = useState(!names.length || !fitsFields);
   if (isRaw)
     return (
       <JsonField

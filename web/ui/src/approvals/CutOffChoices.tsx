@@ -1,8 +1,8 @@
 import type { EventOf } from "@retinue/client";
-import { useState } from "react";
 import { Button } from "../components/buttons";
 import { Form } from "../components/forms";
 import { SchemaInput } from "../components/SchemaFields";
+import { useKeptState } from "../components/useKeptState";
 import { formValue } from "../lib/json-schema";
 import { restoreFocusOnRemoval } from "../lib/keyboard";
 import { sendAnswer } from "./RequestCard";
@@ -15,8 +15,9 @@ interface Props {
 
 /** The three ways to settle a workflow's step that may have happened. Each says what follows before it is taken. */
 export function CutOffChoices({ sessionId, call, approve }: Props) {
-  const [choice, choose] = useState<"happened" | "again" | "fail">();
-  const [result, setResult] = useState<unknown>();
+  const request = `${sessionId} ${call.seq}`;
+  const [choice, choose] = useKeptState<"happened" | "again" | "fail" | undefined>(`${request} choice`, undefined);
+  const [result, setResult] = useKeptState<unknown>(`${request} result`, undefined);
   const schema = call.question?.schema ?? {};
   const back = () => choose(undefined);
   switch (choice) {

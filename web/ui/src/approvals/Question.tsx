@@ -2,18 +2,18 @@ import { MessageCircleQuestion } from "lucide-react";
 import { AnswerButton, Button } from "../components/buttons";
 import { Form, TextField } from "../components/forms";
 import { SchemaInput } from "../components/SchemaFields";
+import { useKeptState } from "../components/useKeptState";
 import { escapeInvisible } from "../lib/format";
 import { formValue } from "../lib/json-schema";
 import { decidersOf, RequestCard, type RequestProps, sendAnswer } from "./RequestCard";
-import { useCardDraft } from "./useCardDraft";
 
 /** The card that shows a question, with a form made from its schema. */
 export function Question({ sessionId, call, mayApprove, children }: RequestProps) {
   const { text = "", schema = {} } = call.question ?? {};
   // A workflow that refuses an answer asks again, under another step.
   const question = `${call.task_id} ${call.step?.replace(/:again\d+$/, "") ?? call.call_id}`;
-  const [value, setValue] = useCardDraft<unknown>(question, undefined);
-  const [reason, setReason] = useCardDraft<string | undefined>(`${sessionId} ${call.seq} reason`, undefined);
+  const [value, setValue] = useKeptState<unknown>(question, undefined);
+  const [reason, setReason] = useKeptState<string | undefined>(`${sessionId} ${call.seq} reason`, undefined);
   const answer = (result: unknown) => sendAnswer(sessionId, call.call_id, { result });
   const decline = (
     <Button tone="quiet" onClick={() => setReason("")}>

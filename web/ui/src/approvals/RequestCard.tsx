@@ -47,7 +47,10 @@ export function RequestCard({ call, label, icon, title, children }: Props) {
 }
 
 /** Names who may decide a call. Whoever does must be in each of its lists. */
-export const decidersOf = (call: EventOf<"tool.waiting">) => call.approvers.at(-1)?.join(" or ") ?? "the chat's user";
+export function decidersOf(call: EventOf<"tool.waiting">): string {
+  const lists = [...new Set(call.approvers.map((names) => names.join(" or ")))];
+  return lists.length > 1 ? `someone who is ${lists.join(", and also ")}` : (lists[0] ?? "the chat's user");
+}
 
 /** Sends a decision or an answer. If the call no longer waits, a toast says why, since its card is about to go. */
 export async function sendAnswer(sessionId: string, callId: string, body: Schemas["CallAnswer"]): Promise<void> {

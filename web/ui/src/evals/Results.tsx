@@ -94,7 +94,7 @@ function CellView({ label, cell, isRunning }: { label: string; cell: Cell; isRun
     return (
       <>
         {heading(["Not run", "bad"])}
-        <p className="bad">{cell.error}</p>
+        <p className="bad">{withoutConfigKeys(cell.error)}</p>
       </>
     );
   }

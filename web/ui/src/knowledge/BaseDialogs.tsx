@@ -2,6 +2,7 @@
 
 import { useState } from "react";
 import { Link, useLocation } from "wouter";
+import { BecomesPrivate } from "../agents/Sharing";
 import { type Definition, isCode } from "../api/agents";
 import { api } from "../api/client";
 import { refresh, useAgents, useMe } from "../api/queries";
@@ -130,6 +131,7 @@ export function GiveToAgent({ base: { name, is_private }, onClose }: Props) {
                   ? "This base is private, so nobody but you can then run that agent."
                   : "Whoever can run that agent can then read all of this base."}
               </Notice>
+              {chosen && !is_private && <BecomesPrivate agent={chosen} />}
             </Form>
           ) : (
             <p>

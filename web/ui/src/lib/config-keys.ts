@@ -19,6 +19,7 @@ export const REWORDED: [string | RegExp, string][] = [
     /(?:Set \w+(?: or \w+)?, or add|\S+) (it|one) under `providers` in config\.yaml\./g,
     `An admin can add $1 ${PROVIDERS}.`,
   ],
+  ["`retinue models` lists its models.", "Choose one from the list of models."],
   ["Set its `api` to responses.", `An admin can change its “Protocol” ${PROVIDERS}.`],
   ["both an api_key and a password in api_base", "both an “API key” and a password in its “Address”"],
   [/and took it with `[^`]*`\. Set that in the config\./g, "and took it in another form."],

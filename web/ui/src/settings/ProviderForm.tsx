@@ -124,7 +124,7 @@ function Fields({ presets, saved, onDone, onCancel }: Props & { presets: Preset[
         value={provider.api_base}
         onChange={(api_base) => change({ api_base })}
       />
-      {preset === OTHER && (
+      {(preset === OTHER || saved) && (
         <Select
           label="Protocol"
           value={provider.api === "responses" ? "responses" : (provider.type ?? "openai")}

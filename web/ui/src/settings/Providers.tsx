@@ -13,6 +13,7 @@ import { Badge, Empty, Loaded, Notice } from "../components/status";
 import { showToast } from "../components/toasts";
 import { useUnsaved } from "../components/useDraft";
 import { useEdit } from "../components/useEdit";
+import { withoutConfigKeys } from "../lib/config-keys";
 import { LocalModels } from "./LocalModels";
 import { Prices } from "./Prices";
 import { ProviderForm, providerDraft } from "./ProviderForm";
@@ -79,7 +80,7 @@ function ProviderList({ settings }: { settings: Schemas["SavedSettings"] }) {
       {names.length ? (
         <ul className="list">
           {[...new Set([...names, ...Object.keys(errors)])].map((name) => (
-            <Item key={name} title={name} about={errors[name] ?? about(name)}>
+            <Item key={name} title={name} about={withoutConfigKeys(errors[name] ?? "") || about(name)}>
               {errors[name] && <Badge tone="bad">Failed</Badge>}
               {saved[name] && <IconButton icon={Pencil} label={`Edit ${name}`} onClick={() => setEdited(name)} />}
               {(saved[name] || (name === "demo" && settings.demo)) && (

@@ -133,10 +133,16 @@ function UserDialog(props: { saved: Fields; onAdded(name: string): Promise<void>
   async function disconnect() {
     await api.changeUser({ name, body: { company: null } });
     await refresh("users", "me");
+    close();
   }
   if (isDisconnecting) {
     return (
-      <Confirm title={`Disconnect ${name}?`} verb="Disconnect" action={disconnect} onClose={close}>
+      <Confirm
+        title={`Disconnect ${name}?`}
+        verb="Disconnect"
+        action={disconnect}
+        onClose={() => setDisconnecting(false)}
+      >
         Their user stays, and needs a sign-in link or a password. The provider no longer decides their access.
       </Confirm>
     );

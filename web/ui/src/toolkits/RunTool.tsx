@@ -11,12 +11,13 @@ import { Section } from "../components/Page";
 import { SchemaFields } from "../components/SchemaFields";
 import { Loading, Notice } from "../components/status";
 import { Verbatim } from "../components/text";
+import { useKeptState } from "../components/useKeptState";
 import { withoutConfigKeys } from "../lib/config-keys";
 import { formValue, type Values } from "../lib/json-schema";
 
 /** Runs one tool by hand, from a form. */
 export function RunTool({ tools }: { tools: Schemas["ToolSpec"][] }) {
-  const [name, setName] = useState("");
+  const [name, setName] = useKeptState(`tool to run at ${location.pathname}`, "");
   const tool = tools.find((each) => each.name === name) ?? tools[0];
   if (!tool) return null;
   return (
@@ -35,7 +36,7 @@ export function RunTool({ tools }: { tools: Schemas["ToolSpec"][] }) {
 }
 
 function Run({ tool }: { tool: Schemas["ToolSpec"] }) {
-  const [values, setValues] = useState<Values>({});
+  const [values, setValues] = useKeptState<Values>(`arguments of ${tool.name}`, {});
   const [first, setFirst] = useState<Schemas["Result"]>();
   async function run() {
     setFirst(undefined);

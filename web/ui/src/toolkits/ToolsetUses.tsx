@@ -5,6 +5,7 @@ import { useQuery } from "@tanstack/react-query";
 import { Trash2 } from "lucide-react";
 import { useState } from "react";
 import { useLocation } from "wouter";
+import { BecomesPrivate } from "../agents/Sharing";
 import { api, client } from "../api/client";
 import { refresh, useAgents, useMe } from "../api/queries";
 import { AddButton, IconButton } from "../components/buttons";
@@ -75,6 +76,7 @@ function GiveDialog({ name, has, onClose }: { name: string; has: string[]; onClo
           <option value="">A new one, called {name}-agent</option>
           {options(own.map((each) => each.name))}
         </Select>
+        {agent && <BecomesPrivate agent={agent} />}
       </Form>
     </Dialog>
   );

@@ -67,7 +67,7 @@ async def list_webhook_tokens(request: ApiRequest) -> Page[WebhookTokenInfo]:
 async def create_webhook_token(request: ApiRequest, body: NewWebhookToken) -> IssuedWebhookToken:
     """Make a token for a sender of alerts. The answer has the webhook's address, and shows the token this once."""
     made, token = await db_of(request).write(tokens.issue_for_webhook, body.name, await _id_for(request))
-    url = views.webhook_url(request.services.settings.server.base_url)
+    url = views.webhook_url(request.own_url)
     return IssuedWebhookToken(id=made.id, name=made.name, created_at=made.created_at, token=token, url=url)
 
 

@@ -42,7 +42,7 @@ class TypingState(StrictModel):
 @routes.get("/overview", scope="read")
 async def read_dispatch_overview(request: ApiRequest) -> AlertsOverview:
     """Count what is firing, open and online, and say who is on call and where the webhook is."""
-    return await db_of(request).read(views.overview, request.services.settings.server.base_url)
+    return await db_of(request).read(views.overview, request.own_url)
 
 
 @routes.get("/live", scope="read", streams=True)

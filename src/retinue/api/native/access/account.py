@@ -144,7 +144,7 @@ async def start_browser_session(request: ApiRequest, response: Response, user: U
 
 
 def set_cookie(request: ApiRequest, response: Response, name: str, value: str, seconds: int) -> None:
-    public = request.services.settings.server.public_url or ""
+    public = request.services.admin_settings.public_url or ""
     is_secure = request.url.scheme == "https" or public.startswith(f"https://{request.headers.get('host', '')}")
     response.set_cookie(name, value, seconds, secure=is_secure, httponly=True, samesite="lax")
 

@@ -10,6 +10,7 @@ import { Dialog } from "../../components/Dialog";
 import { Checkbox, Form, Group, LinesField, options, Select, TextField, toggled } from "../../components/forms";
 import { ErrorNotice, Loaded, Notice } from "../../components/status";
 import { showToast } from "../../components/toasts";
+import { useKeptState } from "../../components/useKeptState";
 import { bytes, count, plural } from "../../lib/format";
 import { useDebounced } from "../../lib/useDebounced";
 
@@ -22,9 +23,9 @@ interface Source {
 /** The dialog that attaches files from a repository to a message. */
 export default function RepositoryPicker(props: { onAttach(files: Schemas["FileInfo"][]): void; onClose(): void }) {
   const connectors = useConnectors().data ?? [];
-  const [name, setName] = useState(connectors[0]?.name ?? "");
-  const [repository, setRepository] = useState("");
-  const [ref, setRef] = useState("");
+  const [name, setName] = useKeptState("connector", connectors[0]?.name ?? "");
+  const [repository, setRepository] = useKeptState("repository", "");
+  const [ref, setRef] = useKeptState("repository's ref", "");
   const list = useId();
   const known = useQuery({ queryKey: ["repositories", name], queryFn: () => api.listRepositories({ name }) });
   const source = {
@@ -57,8 +58,8 @@ export default function RepositoryPicker(props: { onAttach(files: Schemas["FileI
 }
 
 function Files({ source, onAttach, onClose }: { source: Source } & Parameters<typeof RepositoryPicker>[0]) {
-  const [paths, setPaths] = useState<string[]>([]);
-  const [typedExclude, setExclude] = useState<string[]>([]);
+  const [paths, setPaths] = useKeptState<string[]>(`paths in ${JSON.stringify(source)}`, []);
+  const [typedExclude, setExclude] = useKeptState<string[]>(`left out of ${JSON.stringify(source)}`, []);
   const { name, ...where } = source;
   const pick = { ...where, paths, exclude: useDebounced(typedExclude, 400) };
   const estimate = useQuery({
@@ -70,6 +71,7 @@ function Files({ source, onAttach, onClose }: { source: Source } & Parameters<ty
     if (!paths.length) throw new Error("Choose at least one file or folder.");
     const body = { ...pick, exclude: typedExclude, ref: estimate.data?.commit ?? pick.ref };
     const { files, skipped } = await api.attachFiles({ name, body });
+    setPaths([]);
     onAttach(files);
     if (skipped.length) showToast(`${plural(skipped.length, "file")} left out.`);
   }

@@ -1,9 +1,9 @@
 import type { Schemas } from "@retinue/client";
 import { Image, X } from "lucide-react";
-import { use, useState } from "react";
+import { use } from "react";
 import { api } from "../../api/client";
 import { IconButton } from "../../components/buttons";
-import { Form, TextArea } from "../../components/forms";
+import { type Controlled, Form, TextArea } from "../../components/forms";
 import { FileButton } from "../Attachments";
 import { ChatContext, type Turn } from "./conversation";
 import { type Content, textOf } from "./steps";
@@ -21,11 +21,19 @@ function attachedTo(content: Content): Attached[] {
   });
 }
 
+/** A message as it is being edited. */
+export interface EditedMessage {
+  text: string;
+  kept: Attached[];
+}
+
+export const toEdit = ({ content }: Turn): EditedMessage => ({ text: textOf(content), kept: attachedTo(content) });
+
+type Props = Controlled<EditedMessage> & { turn: Turn; isLast: boolean; onClose(): void };
+
 /** The form that sends a changed message in place of a turn's, with those of its files that are kept. */
-export function EditMessage({ turn, isLast, onClose }: { turn: Turn; isLast: boolean; onClose(): void }) {
+export function EditMessage({ turn, isLast, value: { text, kept }, onChange, onClose }: Props) {
   const { id } = use(ChatContext);
-  const [text, setText] = useState(() => textOf(turn.content));
-  const [kept, setKept] = useState(() => attachedTo(turn.content));
   const content = kept.length ? [{ type: "text" as const, text }, ...kept.map(({ part }) => part)] : text;
   const send = () => api.editMessage({ session_id: id, body: { task_id: turn.task_id, content } });
   return (
@@ -44,7 +52,7 @@ export function EditMessage({ turn, isLast, onClose }: { turn: Turn; isLast: boo
               <IconButton
                 icon={X}
                 label={`Remove ${each.name}`}
-                onClick={() => setKept(kept.filter((other) => other !== each))}
+                onClick={() => onChange({ text, kept: kept.filter((other) => other !== each) })}
               />
             </li>
           ))}
@@ -54,7 +62,7 @@ export function EditMessage({ turn, isLast, onClose }: { turn: Turn; isLast: boo
         label="Edit message"
         hint={`${isLast ? "Its answer stays" : "All that came after it stays"} with the earlier version, which you can go back to. What tools have done stays done.`}
         value={text}
-        onChange={setText}
+        onChange={(typed) => onChange({ text: typed, kept })}
         autoFocus
       />
     </Form>

@@ -10,6 +10,7 @@ import { Button, CopyButton, IconButton } from "../../components/buttons";
 import { Collapsible } from "../../components/Collapsible";
 import { Confirm } from "../../components/Dialog";
 import { Badge, Loaded, Loading, Notice } from "../../components/status";
+import { useKeptState } from "../../components/useKeptState";
 import { withoutConfigKeys } from "../../lib/config-keys";
 import { duration, formatUsage, joined, plural, totalTokens } from "../../lib/format";
 import { restoreFocusOnRemoval } from "../../lib/keyboard";
@@ -17,7 +18,7 @@ import { Attachments } from "../Attachments";
 import { Answer } from "./Answer";
 import type { Turn } from "./conversation";
 import { ChatContext } from "./conversation";
-import { EditMessage } from "./EditMessage";
+import { type EditedMessage, EditMessage, toEdit } from "./EditMessage";
 import { finishedSteps } from "./finished-steps";
 import { Rating } from "./Rating";
 import { ReadAloud } from "./ReadAloud";
@@ -64,10 +65,11 @@ export const TurnView = memo(({ turn, isLast, isHandedOver }: Props) => {
 });
 
 function UserMessage({ turn, isLast }: { turn: Turn; isLast: boolean }) {
-  const { isOwn } = use(ChatContext);
-  const [isEditing, setEditing] = useState(false);
+  const { id, isOwn } = use(ChatContext);
+  const [edited, setEdited] = useKeptState<EditedMessage | undefined>(`${id} ${turn.task_id} edit`, undefined);
   const text = textOf(turn.content);
-  if (isEditing) return <EditMessage turn={turn} isLast={isLast} onClose={() => setEditing(false)} />;
+  const close = () => setEdited(undefined);
+  if (edited) return <EditMessage turn={turn} isLast={isLast} value={edited} onChange={setEdited} onClose={close} />;
   return (
     <div className="question">
       <Attachments content={turn.content} />
@@ -75,7 +77,7 @@ function UserMessage({ turn, isLast }: { turn: Turn; isLast: boolean }) {
       <div className="row tight">
         <div className="row tight actions">
           <CopyButton text={text} label="Copy message" />
-          {isOwn && <IconButton icon={Pencil} label="Edit" onClick={() => setEditing(true)} />}
+          {isOwn && <IconButton icon={Pencil} label="Edit" onClick={() => setEdited(toEdit(turn))} />}
         </div>
         {isOwn && <VersionSwitch turn={turn} />}
       </div>

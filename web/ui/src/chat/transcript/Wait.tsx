@@ -7,6 +7,7 @@ import { WaitingCall } from "../../approvals/WaitingCall";
 import { Button } from "../../components/buttons";
 import { Form } from "../../components/forms";
 import { SchemaInput } from "../../components/SchemaFields";
+import { useKeptState } from "../../components/useKeptState";
 import { dateTime, fromNow } from "../../lib/format";
 import { formValue, type Schema } from "../../lib/json-schema";
 import { restoreFocusOnRemoval } from "../../lib/keyboard";
@@ -69,8 +70,8 @@ const Timer = ({ call }: Props) => (
 
 function Signal({ call }: Props) {
   const { id, isOwn } = use(ChatContext);
-  const [isSending, setSending] = useState(false);
-  const [value, setValue] = useState<unknown>();
+  const [isSending, setSending] = useKeptState(`${id} ${call.seq} sending`, false);
+  const [value, setValue] = useKeptState<unknown>(`${id} ${call.seq} signal`, undefined);
   const { signal, schema = {}, seconds } = call.arguments as { signal: string; schema?: Schema; seconds?: number };
   const send = async () => api.sendSignal({ session_id: id, name: signal, body: formValue(schema, value) });
   const close = () => setSending(false);

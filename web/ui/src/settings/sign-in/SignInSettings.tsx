@@ -11,6 +11,7 @@ import { useUnsaved } from "../../components/useDraft";
 import { isSame, useEdit } from "../../components/useEdit";
 import { GroupRules, ROLES } from "./GroupRules";
 import { OidcFields, ProxyFields } from "./MethodFields";
+import { ServerAddress } from "./ServerAddress";
 
 export type Settings = Required<Omit<Schemas["SignInChanges"], "expected">>;
 const QUERY_KEY = ["sign-in settings"];
@@ -41,7 +42,7 @@ function withLabels(error: unknown): never {
   throw hasStatus(error, 422) ? new Error(error.message.replace(KEYS, (_, key) => `${LABELS[key]}:`)) : error;
 }
 
-/** The admins' tab that sets company sign-in up. */
+/** The admins' tab that sets the server's address and company sign-in up. */
 export function SignInSettings() {
   const setup = useQuery({
     queryKey: QUERY_KEY,
@@ -50,7 +51,10 @@ export function SignInSettings() {
     gcTime: 0,
   });
   return (
-    <Loaded query={setup}>{(saved) => <SettingsForm key={JSON.stringify(saved.settings)} setup={saved} />}</Loaded>
+    <>
+      <ServerAddress />
+      <Loaded query={setup}>{(saved) => <SettingsForm key={JSON.stringify(saved.settings)} setup={saved} />}</Loaded>
+    </>
   );
 }
 
