@@ -8,6 +8,8 @@ import pytest
 
 from retinue import Client, tool
 from retinue.core.errors import ConfigError
+from retinue.server import serving
+from retinue.service.services import open_services
 from retinue.testing import call
 from tests.models.hosts import DONE, delta, finish, piece, stream
 from tests.net.raw_server import Answer, RawServer, json_answer
@@ -67,6 +69,15 @@ async def test_a_link_has_the_name_by_which_the_admin_came(stopped_site):
     site = await stopped_site.start(server={"allowed_hosts": ["box.lan"]})
     link = await site.owner.ok("POST", "/api/users/owner/link", headers={"Host": "box.lan:8000"})
     assert link["url"].startswith("http://box.lan:8000/sign-in?")
+
+
+async def test_a_server_on_a_new_port_links_to_itself_and_a_command_to_the_last_start(site):
+    await site.services.welcome()
+    await site.stop()
+    async with serving(site.config(), port=0) as moved:
+        assert await moved.services.address() == moved.url
+    async with open_services(site.config()) as command:
+        assert await command.address() == site.url
 
 
 @pytest.mark.backends("sqlite", "postgres")

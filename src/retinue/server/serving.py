@@ -81,6 +81,7 @@ async def serving(
     with _listen(address) as listener:
         address.port = listener.getsockname()[1]
         async with open_services(settings) as services, _joined(services) as node:
+            services.own_url = address.local_url
             incidents, automations = await start_incidents(services), Automations(services)
             app = build_app(services, incidents, automations)
             logging.getLogger("uvicorn.error").setLevel(logging.WARNING)

@@ -75,6 +75,8 @@ class Services:
         self._knowledge_syncs = KnowledgeSyncs(self.resources, manager.process)
         engine.configure_knowledge = self._knowledge_syncs.configure
         self._dry_runner = engine.dry_runner
+        self.own_url: str | None = None
+        """Where this process listens, unless it is only a command."""
         self.accounts = ServerAccounts(self.resources, engine.program_agents)
 
     def sessions(self, caller: Caller, origin: Origin = "api", key: str | None = None) -> UserSessions:
@@ -98,9 +100,10 @@ class Services:
         await self.manager.stop_disabled_users(self.accounts)
 
     async def address(self) -> str:
-        """The server's address. A command has only the config, and the server may have been given another port."""
+        """The server's address, for links. A command takes that of the last start, whose port the config may lack."""
         await self.admin_settings.current()
-        return self.admin_settings.public_url or await self.key_values.get("address") or self.settings.server.local_url
+        known = self.admin_settings.public_url or self.own_url
+        return known or await self.key_values.get("address") or self.settings.server.local_url
 
     async def sign_in_link(self, user: User, address: str | None = None) -> str:
         return f"{address or await self.address()}/sign-in?code={await self.tokens.for_link(user)}"
