@@ -20,6 +20,11 @@ _decode_object = msgspec.json.Decoder(JsonObject).decode
 _SHORT_CHARS = 10_000
 
 
+def as_text(value: Any) -> str:
+    """Return a string as it is, and any other value as JSON."""
+    return value if isinstance(value, str) else to_text(value)
+
+
 def to_json(value: Any) -> bytes:
     """Encode what msgspec can as JSON. The result is one line of ASCII, so no client finds a line break in it."""
     try:

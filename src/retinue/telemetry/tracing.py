@@ -23,7 +23,7 @@ from retinue.config.sections.general import TracingSettings
 from retinue.core import events as e
 from retinue.core.content import text_of, typed_text
 from retinue.core.ids import root_of
-from retinue.core.json_text import to_stored, to_text
+from retinue.core.json_text import as_text, to_stored, to_text
 from retinue.core.secrets import Masker
 from retinue.core.text import mend
 from retinue.core.usage import Usage
@@ -111,7 +111,7 @@ class Tracing:
     def _of_task(self, step: Step, end: e.TaskFinished) -> Attributes:
         transcript = step.task.transcript
         unseen = map(typed_text, transcript.inputs.values())
-        output = "" if end.output is None else end.output if isinstance(end.output, str) else to_text(end.output)
+        output = "" if end.output is None else as_text(end.output)
         return {
             "gen_ai.agent.name": label(step.task.opening.agent),
             "gen_ai.provider.name": step.task.model.partition("/")[0],

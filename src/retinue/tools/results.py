@@ -9,7 +9,7 @@ from pydantic_core import to_jsonable_python
 from retinue.core import limits
 from retinue.core.content import Content, Image, read_part, size_of, text_of
 from retinue.core.errors import RetinueError, ToolError
-from retinue.core.json_text import to_text
+from retinue.core.json_text import as_text
 from retinue.core.secrets import Masker
 from retinue.core.text import mend
 
@@ -49,7 +49,7 @@ def exact_content_of(value: Any, mask: Masker) -> tuple[Content, bool]:
         return content_of(value, mask), False
     try:
         plain = to_jsonable_python(value)
-        text = plain if isinstance(plain, str) else to_text(plain)
+        text = as_text(plain)
     except (TypeError, RecursionError) as error:
         raise ValueError(str(error)) from None
     if len(text) > limits.MESSAGE_CHARS:

@@ -12,7 +12,7 @@ from retinue.core import events as e
 from retinue.core.agent import LONGEST_WAIT, Agent, HasSpec
 from retinue.core.backoff import Backoff
 from retinue.core.errors import OutcomeUnknown, UsageError
-from retinue.core.json_text import JsonObject, to_text
+from retinue.core.json_text import JsonObject, as_text, to_text
 from retinue.tools.base import Tool
 from retinue.tools.functions.function_tool import FunctionTool, as_tool
 from retinue.tools.schemas.output_type import OutputType
@@ -327,8 +327,7 @@ class CheckedFlow(Flow):
 
 
 def _as_message(message: Any, receiver: str) -> str:
-    value = storable({"message": message}, f"The message for {receiver}")["message"]
-    return value if isinstance(value, str) else to_text(value)
+    return as_text(storable({"message": message}, f"The message for {receiver}")["message"])
 
 
 def _seconds(duration: Duration) -> float:

@@ -25,7 +25,7 @@ from retinue.core import events as e
 from retinue.core.agent import Definition
 from retinue.core.content import Content, text_of
 from retinue.core.ids import now, parent_of, root_of
-from retinue.core.json_text import JsonObject, to_text
+from retinue.core.json_text import JsonObject, as_text, to_text
 from retinue.core.messages import ToolCall
 from retinue.tools.toolset import safe_name
 
@@ -261,7 +261,7 @@ class _Turn:
             yield self._tool_return("tool", "agent", event.call_id, part)
         if parts and event.is_error and self._stream_error is None:
             error = parts[-1].get("exception")
-            self._stream_error = error if error and isinstance(error, dict) else {"error": _as_text(error)}
+            self._stream_error = error if error and isinstance(error, dict) else {"error": as_text(error)}
         self._tool_results[event.call_id] = result
         if None not in self._tool_results.values():
             for call_id, each in self._tool_results.items():
@@ -321,7 +321,3 @@ def _result_of(event: e.ToolResult) -> JsonObject:
 def _stream_in(result: JsonObject) -> list[JsonObject]:
     parts = result.get(STREAM_EVENTS)
     return parts if isinstance(parts, list) and all(isinstance(part, dict) for part in parts) else []
-
-
-def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else to_text(value)

@@ -12,7 +12,7 @@ from retinue.automations.triggers.times import times_after
 from retinue.core.errors import TooMany
 from retinue.core.events import FinalStatus
 from retinue.core.ids import keyed_id
-from retinue.core.json_text import to_text
+from retinue.core.json_text import as_text
 from retinue.core.types.automation import NoticeEvent, RunCause
 from retinue.core.usage import Usage
 
@@ -178,8 +178,7 @@ def finish(tx: Tx, run: Run, ending: Ending) -> None:
     if ending.status == "done":
         trigger.failures = 0
         trigger.last_good_at = max(filter(None, (trigger.last_good_at, run.started_at)))
-        output = ending.output if isinstance(ending.output, str) else to_text(ending.output)
-        _tell(tx, trigger, run, "finished", "has finished", "", output)
+        _tell(tx, trigger, run, "finished", "has finished", "", as_text(ending.output))
     elif ending.status == "failed":
         trigger.failures += 1
         code = f"Its error code is {ending.error_code}." if ending.error_code else ""

@@ -11,7 +11,7 @@ from retinue.config.sections.triggers import is_template
 from retinue.core.agent_ref import AgentRef
 from retinue.core.errors import Closed, Forbidden, StorageError, TooMany, UsageError
 from retinue.core.ids import keyed_id, now
-from retinue.core.json_text import JsonObject, to_text
+from retinue.core.json_text import JsonObject, as_text
 from retinue.core.types.api import User
 from retinue.jobs.timers import log_unexpected
 from retinue.service.auth.tokens import Caller
@@ -69,7 +69,7 @@ class Starter:
         message = parts["message"]
         if settings.message is None:
             message = body if settings.webhook or definition.get("input_schema") else "It is time for your run."
-        text = message if isinstance(message, str) else to_text(message)
+        text = as_text(message)
         if not (is_code or settings.webhook):
             text = f"{text}\n\n{_about_times(trigger, queued)}"
         about = times | {"name": trigger.name, "event": queued.event}

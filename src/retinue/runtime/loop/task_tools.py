@@ -15,7 +15,7 @@ from retinue.core.agent import SIGNATURE
 from retinue.core.approval.rules import tools_of
 from retinue.core.errors import ToolError, suggest
 from retinue.core.ids import new_id
-from retinue.core.json_text import JsonObject, to_text
+from retinue.core.json_text import JsonObject, as_text
 from retinue.core.messages import ToolSpec
 from retinue.runtime.agent.bound_agent import BoundAgent, TaskTools
 from retinue.runtime.agent.dates import date_fields
@@ -111,7 +111,7 @@ class _SubAgentTool:
         if agent.definition.remembers:
             earlier = await (await TaskChain.of(run.log)).turns_of(run.task, agent.definition.name, run.log.seq + 1)
             follows = next(reversed(earlier), None)
-        message = task if isinstance(task := arguments["task"], str) else to_text(task)
+        message = as_text(arguments["task"])
         message = await agent.hooks.apply(message, agent.hook_context("input", run.log))
         pinned = await pinned_fields(agent, run.log, depth)
         if step and (failed := run.failed_sub_tasks.get(step)):

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from retinue.core.events import Citation
-from retinue.core.json_text import to_text
+from retinue.core.json_text import as_text
 
 _MARK = re.compile(r"\bsrc: ?([a-z2-7]{8})\b")
 
@@ -18,8 +18,4 @@ def cited(answer: Any, retrieved: Mapping[str, Citation]) -> list[Citation]:
     """The retrieved passages that a text or a structured answer marks, in that order."""
     if not retrieved or answer is None:
         return []
-    return [
-        retrieved[mark]
-        for mark in marks_in(answer if isinstance(answer, str) else to_text(answer))
-        if mark in retrieved
-    ]
+    return [retrieved[mark] for mark in marks_in(as_text(answer)) if mark in retrieved]

@@ -8,7 +8,7 @@ from retinue.core import events as e
 from retinue.core.content import Content
 from retinue.core.errors import Expired, OutcomeUnknown
 from retinue.core.ids import now
-from retinue.core.json_text import to_text
+from retinue.core.json_text import as_text, to_text
 from retinue.core.usage import Usage
 from retinue.runtime.state.call import Call
 from retinue.runtime.state.citations import cited
@@ -35,7 +35,7 @@ def refusal(task: TaskState, call: Call, why: Content, kind: type[BaseException]
 
 def value_result(task: TaskState, call: Call, value: Any) -> e.ToolResult:
     """The result that holds a JSON value."""
-    return result(task, call, value if isinstance(value, str) else to_text(value), is_json=not isinstance(value, str))
+    return result(task, call, as_text(value), is_json=not isinstance(value, str))
 
 
 def answered(task: TaskState, call: Call, value: Any, by: str) -> Events:

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from retinue.core.errors import ToolError
-from retinue.core.json_text import to_text
+from retinue.core.json_text import as_text, to_text
 
 PLACEHOLDER = re.compile(r"\{([^{}/]+)\}")
 _SEPARATORS = {"spaceDelimited": "%20", "pipeDelimited": "%7C", "tabDelimited": "%09"}
@@ -26,7 +26,7 @@ class Parameter:
 def text(value: Any) -> str:
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         value = int(value)  # JSON Schema takes 7.0 for an integer, and servers don't
-    return value if isinstance(value, str) else to_text(value)
+    return as_text(value)
 
 
 def encoded(value: Any) -> str:

@@ -7,8 +7,8 @@ from retinue.compat.alita.pipelines import schema
 from retinue.compat.alita.pipelines.errors import PipelineError
 from retinue.compat.alita.pipelines.mappings import mapped, value_from
 from retinue.compat.alita.pipelines.steps import Steps
-from retinue.compat.alita.pipelines.variables import Message, Variables, as_messages, as_text
-from retinue.core.json_text import JsonObject, check_arguments
+from retinue.compat.alita.pipelines.variables import Message, Variables, as_messages
+from retinue.core.json_text import JsonObject, as_text, check_arguments
 from retinue.core.text import load_json
 
 _RESPONSE = "elitea_response"

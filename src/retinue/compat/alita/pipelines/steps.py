@@ -9,11 +9,11 @@ from retinue.compat.alita.pipelines.graph import Graph
 from retinue.compat.alita.pipelines.schema import Node
 from retinue.compat.alita.pipelines.template_step import TemplateStep
 from retinue.compat.alita.pipelines.tool_lookup import Found, key_of, look_up
-from retinue.compat.alita.pipelines.variables import Variables, as_text
+from retinue.compat.alita.pipelines.variables import Variables
 from retinue.core.content import text_of
 from retinue.core.errors import Denied, Expired, OutcomeUnknown, StepFailed
 from retinue.core.events import CUT_OFF, UNFINISHED
-from retinue.core.json_text import JsonObject
+from retinue.core.json_text import JsonObject, as_text
 from retinue.templates.syntax import names_in
 from retinue.workflows.flow import Flow
 

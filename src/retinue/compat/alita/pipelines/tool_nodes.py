@@ -7,8 +7,7 @@ from retinue.compat.alita.pipelines.errors import CallFailed, PipelineError
 from retinue.compat.alita.pipelines.mappings import formatted, mapped, value_from, value_in
 from retinue.compat.alita.pipelines.steps import Steps
 from retinue.compat.alita.pipelines.tool_lookup import Found
-from retinue.compat.alita.pipelines.variables import as_text
-from retinue.core.json_text import JsonObject
+from retinue.core.json_text import JsonObject, as_text
 
 
 async def call_tool(node: schema.ToolNode, steps: Steps) -> None:

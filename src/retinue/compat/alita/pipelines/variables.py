@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from retinue.compat.alita.pipelines.schema import Variable
-from retinue.core.json_text import JsonObject, to_text
+from retinue.core.json_text import JsonObject, as_text
 
 Message = dict[str, str]
 _UNDECLARED = ("input", "router_output", "elitea_response")
@@ -62,10 +62,6 @@ class Variables:
         self.values["messages"] = [*(self.messages if self._appends else after), *added]
         replies = [each["content"] for each in added if each["role"] == "assistant" and each["content"].strip()]
         self.last_reply = replies[-1] if replies else self.last_reply
-
-
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else to_text(value)
 
 
 def as_messages(value: Any) -> list[Message]:
