@@ -1,7 +1,7 @@
 """Pages of lists: reading those of another service, and cutting our own, whose cursor names the last item shown."""
 
 import sys
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Hashable, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Hashable, Iterator, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -89,6 +89,11 @@ async def every_item(fetch: Callable[..., Awaitable[Page[T]]], most: int | None 
         if (cursor := page.next) is None:
             return
         left -= len(page.items)
+
+
+def batches(items: Sequence[T], size: int) -> Iterator[list[T]]:
+    """Yield the items `size` at a time. `itertools.batched` needs Python 3.12."""
+    return (list(items[start : start + size]) for start in range(0, len(items), size))
 
 
 def number_in(cursor: str) -> int:

@@ -4,6 +4,7 @@ import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from retinue.core.pagination import batches
 from retinue.knowledge import index
 from retinue.store.knowledge import reads
 from retinue.store.store import Store
@@ -28,8 +29,7 @@ async def update_index(store: Store, base_id: str, path: Path, *, waits: bool) -
         held = await run(thread, update.versions, base.model)
         await run(thread, update.remove, [key for key, version in held.items() if wanted.get(key) != version])
         missing = [key for key, version in wanted.items() if held.get(key) != version]
-        for start in range(0, len(missing), _DOCUMENTS_AT_ONCE):
-            some = missing[start : start + _DOCUMENTS_AT_ONCE]
+        for some in batches(missing, _DOCUMENTS_AT_ONCE):
             await run(thread, update.add, await store.read(reads.indexable, base_id, some, base.model))
         await run(thread, update.commit, base.revision, base.model)
     finally:

@@ -5,13 +5,14 @@ import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec.structs import replace
 
 from retinue.core.errors import Closed, RetinueError, StorageError
 from retinue.core.ids import now
 from retinue.core.json_text import JsonObject
+from retinue.core.pagination import batches
 from retinue.core.secrets import Masker
 from retinue.core.text import load_json
 from retinue.knowledge import models
@@ -25,7 +26,6 @@ from retinue.store.store import Store
 from retinue.toolkits.sources import Source
 from retinue.tools.results import cause_of
 
-T = TypeVar("T")
 OnProgress = Callable[[SyncReport], None]
 _READ_AT_ONCE = 4
 _ROWS_AT_ONCE = 200
@@ -156,7 +156,7 @@ class Sync:
             elif in_doubt and not plan.prunes:
                 self._add_problem(plan.sources[min(in_doubt)].description, _TAKEN_OUT.format(len(keys)))
                 continue
-            for some in _batches(keys, _ROWS_AT_ONCE):
+            for some in batches(keys, _ROWS_AT_ONCE):
                 await self._writer.remove(self._progress(removed=self.report.removed + len(some)), some)
 
     async def _confirmed(self, source: Source, keys: list[str], lists_others: bool) -> list[str]:
@@ -166,7 +166,7 @@ class Sync:
             self._add_problem(source.description, f"It lists nothing, so its documents are kept. {_PRUNE}")
             return []
         rows: list[DocumentRow] = []
-        for some in _batches(keys, _ROWS_AT_ONCE):
+        for some in batches(keys, _ROWS_AT_ONCE):
             rows += await self._store.read(reads.documents_by_id, self._plan.base_id, some)
         try:
             gone = set(await source.gone([row.about.source for row in rows]))
@@ -191,7 +191,7 @@ class Sync:
                 keys, done = [key for key, _ in group], self.report.embedded + sum(count for _, count in group)
                 found = await self._store.read(reads.without_vector, base_id, keys, model)
                 texts = {p.digest: embedded_text(each.about.title, p.place, p.text) for each, p in found}
-                for digests in _batches([*texts], _TEXTS_AT_ONCE):
+                for digests in batches([*texts], _TEXTS_AT_ONCE):
                     vectors = await models.embed(self._post, model, [texts[each] for each in digests])
                     report = self._progress(embedded=self.report.embedded + len(digests))
                     await self._writer.add_vectors(report, model, dict(zip(digests, vectors, strict=True)))
@@ -202,10 +202,6 @@ class Sync:
             self._add_problem(f"The embedding model {model}", error)
             return False
         return True
-
-
-def _batches(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
-    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 def _groups(documents: Sequence[tuple[str, int]], passages: int) -> Iterator[list[tuple[str, int]]]:

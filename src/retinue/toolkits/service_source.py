@@ -10,6 +10,7 @@ from retinue.config.parsing.validation import validate
 from retinue.core.errors import ConfigError, ToolError
 from retinue.core.json_text import JsonObject
 from retinue.core.limits import MIB
+from retinue.core.pagination import batches
 from retinue.documents.document import Unreadable
 from retinue.documents.reader import FILE_BYTES
 from retinue.toolkits.sources import Entry, Source
@@ -99,9 +100,8 @@ class RecordSource(Source):
         for source in sources:
             if source.startswith(self.prefix):
                 lacking.setdefault(source.removeprefix(self.prefix).partition(_ATTACHED)[0], []).append(source)
-        ids = list(lacking)
-        for start in range(0, len(ids), _CHECKED_AT_ONCE):
-            for id in await self.gone_records(ids[start : start + _CHECKED_AT_ONCE]):
+        for ids in batches(list(lacking), _CHECKED_AT_ONCE):
+            for id in await self.gone_records(ids):
                 gone += lacking.pop(id)
         for id, own in lacking.items():
             if files := [source for source in own if _ATTACHED in source]:

@@ -7,6 +7,7 @@ from functools import partial
 
 from retinue.config.sections.incidents import Severity
 from retinue.core.errors import TooMany
+from retinue.core.pagination import batches
 from retinue.incidents.common.selectors import score
 from retinue.incidents.db import records as r
 from retinue.incidents.db.database import IncidentDb
@@ -28,7 +29,7 @@ async def receive(db: IncidentDb, batch: Sequence[IncomingAlert], sender: str, k
 
     A large payload takes several transactions, so that it holds up no other writer.
     """
-    parts = [batch[start : start + _PER_TRANSACTION] for start in range(0, len(batch), _PER_TRANSACTION)]
+    parts = list(batches(batch, _PER_TRANSACTION))
     refused, repeated = 0, bool(parts)
     for index, part in enumerate(parts):
         left_out, was_repeated = await db.write(_store_once, part, sender, key and f"{index} {key}")

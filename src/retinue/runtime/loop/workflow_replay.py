@@ -12,6 +12,7 @@ from retinue.core.content import text_of
 from retinue.core.errors import StepFailed, UsageError
 from retinue.core.ids import now
 from retinue.core.messages import AssistantTurn, UserTurn
+from retinue.core.pagination import batches
 from retinue.runtime.agent.bound_agent import BoundAgent, TaskTools
 from retinue.runtime.context.history import past_of
 from retinue.runtime.context.task_chain import TaskChain
@@ -65,8 +66,8 @@ class Replayer:
         events = without_retried_steps(events, execution)
         try:
             execution.look_ahead(events)
-            for start in range(0, len(events), _EVENTS_AT_ONCE):
-                execution.replay(events[start : start + _EVENTS_AT_ONCE])
+            for some in batches(events, _EVENTS_AT_ONCE):
+                execution.replay(some)
                 await asyncio.sleep(0)  # a long record must not hold other sessions up
         except BaseException:
             execution.close()

@@ -34,6 +34,7 @@ from retinue.core.events import (
 )
 from retinue.core.ids import root_of
 from retinue.core.json_text import JsonObject
+from retinue.core.pagination import batches
 from retinue.core.text import load_json
 from retinue.core.types.sdk import TaskInfo
 from retinue.core.usage import Usage
@@ -298,8 +299,8 @@ def owners(connection: Connection, root_id: str) -> dict[str, tuple[str | None, 
 @unfenced
 def last_seqs(connection: Connection, root_ids: list[str]) -> dict[str, int]:
     found: dict[str, int] = {}
-    for start in range(0, len(root_ids), 500):  # a statement takes only so many parameters
-        query = select(sessions.c.id, sessions.c.last_seq).where(sessions.c.id.in_(root_ids[start : start + 500]))
+    for some in batches(root_ids, 500):  # a statement takes only so many parameters
+        query = select(sessions.c.id, sessions.c.last_seq).where(sessions.c.id.in_(some))
         found |= {row.id: row.last_seq for row in connection.execute(query)}
     return found
 

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from retinue.config.sections.notices import as_list
 from retinue.core.errors import ConfigError
 from retinue.core.json_text import JsonObject
+from retinue.core.pagination import batches
 from retinue.toolkits.atlassian.attachments import Attachment
 from retinue.toolkits.atlassian.queries import split_order
 from retinue.toolkits.confluence import storage
@@ -52,8 +53,7 @@ class Pages(RecordSource):
         self.prefix = f"{self._api.base_url}/pages/viewpage.action?pageId="  # it has no title, which can change
 
     async def records(self) -> AsyncIterator[tuple[Entry, list[Entry]]]:
-        ids = self._options.page_ids
-        queries = [_among(self._cql, ids[at : at + _IDS_AT_ONCE]) for at in range(0, len(ids), _IDS_AT_ONCE)]
+        queries = [_among(self._cql, ids) for ids in batches(self._options.page_ids, _IDS_AT_ONCE)]
         for cql in queries or [self._cql]:
             async for page in self._api.every_match(f"{cql} {self._order}"):
                 entry = self._entry(page)
