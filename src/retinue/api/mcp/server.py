@@ -7,12 +7,11 @@ from contextlib import aclosing, suppress
 import anyio
 from mcp import MCPError, types
 from mcp.server.lowlevel import Server
-from pydantic import ValidationError
 
 from retinue import __version__
 from retinue.api.mcp import elicitation, tools
 from retinue.api.mcp.calls import CallFollower, Context, Peer, PendingQuestions
-from retinue.config.parsing.validation import problems_text
+from retinue.config.parsing.validation import as_usage_error
 from retinue.core import events as e
 from retinue.core.content import read_message
 from retinue.core.errors import Closed, ConfigError, RetinueError, UsageError, suggest
@@ -83,10 +82,8 @@ class AgentMcpServer:
         if params.name not in agents:
             why = f"There is no tool called {params.name!r:.100}.{suggest(params.name[:100], agents)}"
             raise MCPError(types.INVALID_PARAMS, why)
-        try:
+        with as_usage_error():
             given = tools.Arguments.model_validate(params.arguments or {})
-        except ValidationError as error:
-            raise UsageError(problems_text(error)) from None
         content, agent = read_message(given.message), agents[params.name]
         if session_id := (given.session_id or "").strip():  # models fill what is optional with blanks
             session = Session(await sessions.open(session_id))

@@ -2,16 +2,14 @@
 
 from typing import Any
 
-from pydantic import ValidationError
-
 from retinue.automations.db import RecordDb, Tx
 from retinue.automations.notices import services
 from retinue.automations.notices.channels import Channel, Channels, mail_address, shown
 from retinue.automations.notices.outgoing import ChannelState, Outgoing, UserChannel
-from retinue.config.parsing.validation import problems_text
+from retinue.config.parsing.validation import as_usage_error
 from retinue.config.sections.notices import ChannelSettings
 from retinue.config.vault import Vault
-from retinue.core.errors import Conflict, NotFound, UsageError
+from retinue.core.errors import Conflict, NotFound
 from retinue.core.ids import keyed_id, new_id, now
 from retinue.core.types.api import Check
 from retinue.core.types.automation import ChannelInfo
@@ -38,10 +36,8 @@ class UserChannels:
         return await self._db.read(lambda tx: [_info(each, tx.get(ChannelState, each.id)) for each in channels])
 
     async def add(self, url: str, **options: Any) -> ChannelInfo:
-        try:
+        with as_usage_error():
             settings = ChannelSettings(url=url, **options)
-        except ValidationError as error:
-            raise UsageError(problems_text(error)) from None
         await self._channels.check_users_address(settings)
         channel = UserChannel(
             id=keyed_id("chn", self._user, self._key),

@@ -87,16 +87,12 @@ def set_price(
     url: Url = None,
 ) -> None:
     """Set a price. It counts from the next reply."""
-    from pydantic import ValidationError
 
-    from retinue.config.parsing.validation import problems_text
+    from retinue.config.parsing.validation import as_usage_error
     from retinue.config.sections.general import Price
-    from retinue.core.errors import UsageError
 
-    try:
+    with as_usage_error():
         price = Price(input=sent, output=written, cache_read=cache_read, cache_write=cache_write)
-    except ValidationError as error:
-        raise UsageError(problems_text(error)) from None
     locally = _on_list(lambda prices: prices.set(model, price))
     saved = _run(terminal, url, lambda client: client.set_price(model, **price.model_dump()), locally)
     terminal.note(f"Set the price of {saved.model}.")

@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
@@ -14,7 +14,7 @@ from pydantic_core import ErrorDetails
 from retinue.config.parsing.document import ConfigDocument, KeyPath, Unquoted, map_values
 from retinue.config.parsing.normalize import HAS_ESCAPES, has_escapes
 from retinue.config.parsing.variables import secrets_within
-from retinue.core.errors import suggest
+from retinue.core.errors import UsageError, suggest
 from retinue.core.secrets import Masker
 from retinue.core.text import mend
 
@@ -135,6 +135,15 @@ def _typed(value: Any) -> Any:
             return int(value)
         return float(value)
     return str(value)
+
+
+@contextmanager
+def as_usage_error(prefix: str = "") -> Iterator[None]:
+    """Raise `UsageError` in place of pydantic's error. `prefix` goes before each field's name."""
+    try:
+        yield
+    except ValidationError as error:
+        raise UsageError(problems_text(error, prefix)) from None
 
 
 def problems_text(error: ValidationError, prefix: str = "") -> str:

@@ -5,9 +5,9 @@ from datetime import datetime
 from hashlib import sha256
 
 import msgspec
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
-from retinue.config.parsing.validation import problems_text
+from retinue.config.parsing.validation import as_usage_error
 from retinue.config.sections.incidents import Selectors
 from retinue.core.edit_conflicts import check_expected
 from retinue.core.errors import Forbidden, UsageError
@@ -29,10 +29,8 @@ def _expiry(tx: ReadTx, fields: Fields) -> datetime | None:
 
 
 def write_note(tx: WriteTx, author: r.Actor, fields: Fields, before: r.KnowledgeNote | None = None) -> r.KnowledgeNote:
-    try:
+    with as_usage_error("selectors."):
         selectors = conditions(_SELECTORS.validate_python(fields.given.get("selectors") or []))
-    except ValidationError as error:
-        raise UsageError(problems_text(error, "selectors.")) from None
     note = r.KnowledgeNote(
         id=before.id if before else r.new_uuid(),
         kind=fields.choice("kind", r.NoteKind),

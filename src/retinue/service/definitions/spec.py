@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from retinue.config.parsing.normalize import is_web_address
-from retinue.config.parsing.validation import problems_text
+from retinue.config.parsing.validation import as_usage_error
 from retinue.config.sections.providers import Api
 from retinue.config.sections.triggers import Triggers
 from retinue.config.tool_files import DESCRIBED
@@ -195,10 +195,8 @@ class AgentSpec(StrictModel):
 
 def read_spec(given: AgentSpec | JsonObject) -> JsonObject:
     """The fields that were given, checked, as JSON."""
-    try:
+    with as_usage_error():
         spec = AgentSpec.model_validate(given).model_dump(exclude_unset=True)
-    except ValidationError as error:
-        raise UsageError(problems_text(error)) from None
     if any(len(path) > limits.SUB_AGENT_DEPTH for path, _ in family(spec)):
         raise UsageError(f"agents: sub-agents may be nested only {limits.SUB_AGENT_DEPTH} levels deep.")
     return spec

@@ -6,9 +6,8 @@ from contextlib import suppress
 from datetime import datetime
 
 from msgspec.structs import replace
-from pydantic import ValidationError
 
-from retinue.config.parsing.validation import problems_text
+from retinue.config.parsing.validation import as_usage_error
 from retinue.core.errors import ConfigError, Conflict, Forbidden, NotFound, RetinueError, UsageError
 from retinue.core.ids import keyed_id
 from retinue.core.json_text import JsonObject
@@ -157,12 +156,10 @@ class UserKnowledge:
         self, given: JsonObject, owner: User, is_private: bool, kept: Sequence[JsonObject] = ()
     ) -> JsonObject:
         """Check settings that came through the API, and return them as they are stored."""
-        try:
+        with as_usage_error():
             settings = KnowledgeSettings.model_validate(
                 {key: value for key, value in given.items() if value is not None}
             )
-        except ValidationError as error:
-            raise UsageError(problems_text(error)) from None
         if owner.role != "admin" and not is_private:
             raise Forbidden("A member's knowledge base is private. Only an admin's can be granted to others.")
         for key in ("embedding_model", "reranker_model"):

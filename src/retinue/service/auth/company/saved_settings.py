@@ -2,9 +2,7 @@
 
 from copy import deepcopy
 
-from pydantic import ValidationError
-
-from retinue.config.parsing.validation import problems_text
+from retinue.config.parsing.validation import as_usage_error
 from retinue.config.sections.sign_in import SignInSettings
 from retinue.core.errors import Conflict, UsageError
 from retinue.core.json_text import JsonObject
@@ -48,10 +46,8 @@ class SavedSignInSettings:
                 if not stored.get(key) or stored.get("issuer") != given.get("issuer"):
                     raise UsageError("Enter the secret again. A stored one is kept only while the issuer is the same.")
                 given[key] = stored[key]
-        try:
+        with as_usage_error():
             return SignInSettings.model_validate(fields)
-        except ValidationError as error:
-            raise UsageError(problems_text(error)) from None
 
     async def save(self, settings: SignInSettings) -> None:
         if self.is_fixed:
