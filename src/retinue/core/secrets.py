@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+MASK = "***"
 # Shorter values are placeholders such as "none" or "ollama", and masking them would garble ordinary text.
 _SHORTEST_SECRET = 8
 
@@ -20,7 +21,7 @@ class Masker:
 
     def __call__(self, text: str) -> str:
         for secret in self._secrets:
-            text = text.replace(secret, "***")
+            text = text.replace(secret, MASK)
         return text
 
 

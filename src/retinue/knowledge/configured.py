@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 
 from yarl import URL
 
-from retinue.config.parsing.document import map_values
+from retinue.config.parsing.document import map_texts
 from retinue.core.errors import RetinueError
 from retinue.core.ids import keyed_id
 from retinue.core.json_text import JsonObject
@@ -66,7 +66,5 @@ def in_words(entry: JsonObject) -> str:
 
 def shown(settings: KnowledgeSettings, mask: Masker) -> JsonObject:
     """The settings that were given, without secrets."""
-    given: JsonObject = map_values(
-        settings.model_dump(exclude_defaults=True), lambda value: mask(value) if isinstance(value, str) else value
-    )
+    given: JsonObject = map_texts(settings.model_dump(exclude_defaults=True), mask)
     return given

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, overload
 
 from msgspec.structs import replace
 
-from retinue.config.parsing.document import ConfigDocument, KeyPath, map_values
+from retinue.config.parsing.document import ConfigDocument, KeyPath, map_texts
 from retinue.config.parsing.validation import same_key, validate
 from retinue.core.errors import ConfigError, OutcomeUnknown, RetinueError, ToolError, UsageError, suggest
 from retinue.core.json_text import JsonObject
@@ -326,8 +326,7 @@ class _ToolkitTool:
             raise ToolError(f"{error.filename}: {error.strerror}.") from None
         if isinstance(value, TextWithValue):
             mask = Masker(self.toolkit._secrets)
-            data = map_values(value.value, lambda part: mask(part) if isinstance(part, str) else part)
-            return TextWithValue(mask(str(value)), data)
+            return TextWithValue(mask(str(value)), map_texts(value.value, mask))
         return self.toolkit._mask(value) if isinstance(value, str) else value
 
 

@@ -13,9 +13,9 @@ from retinue.api.liteagent.requests import LiteAgent
 from retinue.api.liteagent.responses import LiteAgentInfo
 from retinue.api.liteagent.tools import masked_mcp_server, masked_url
 from retinue.core.json_text import JsonObject
+from retinue.core.secrets import MASK
 from retinue.core.types.api import AgentInfo
 from retinue.service.agents.registry import holder_of
-from retinue.service.definitions.secrets import MASK
 from retinue.service.services import Services
 
 

@@ -9,8 +9,8 @@ from pydantic import ValidationError
 from retinue.api.liteagent.requests import ADDRESS, LiteApiKey, LiteClientTools, LiteOpenSpec
 from retinue.core.errors import RetinueError, UsageError
 from retinue.core.json_text import JsonObject, to_text
+from retinue.core.secrets import MASK
 from retinue.service.definitions.from_spec import toolset_from
-from retinue.service.definitions.secrets import MASK
 from retinue.service.services import Services
 from retinue.tools.api import parsing
 from retinue.tools.api.operation import described

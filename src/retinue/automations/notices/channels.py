@@ -14,7 +14,7 @@ from retinue.automations.db import RecordDb, Tx
 from retinue.automations.notices import services
 from retinue.automations.notices.outgoing import Outgoing, UserChannel, operators_channels, state_of
 from retinue.automations.notices.sending import Attempt, Content, is_webhook, send
-from retinue.config.parsing.document import map_values
+from retinue.config.parsing.document import map_texts
 from retinue.config.sections.notices import ChannelSettings
 from retinue.core.errors import ConfigError, Forbidden, RetinueError, TooMany, UsageError
 from retinue.jobs.outbox import SendResult, run_outbox
@@ -94,7 +94,7 @@ class Channels:
             title=server.mask(message.title),
             text=server.mask(message.text),
             link=await server.address() + message.path,
-            fields=map_values(message.fields, lambda value: server.mask(value) if isinstance(value, str) else value),
+            fields=map_texts(message.fields, server.mask),
         )
         try:
             async with self._client_for(channel) as http:

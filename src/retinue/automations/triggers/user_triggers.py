@@ -20,11 +20,11 @@ from retinue.core.errors import Conflict, Forbidden, NotFound, UsageError
 from retinue.core.ids import keyed_id, now
 from retinue.core.json_text import JsonObject
 from retinue.core.pagination import cut, number_in, page_of
+from retinue.core.secrets import MASK
 from retinue.core.types.automation import DeliveryInfo, Schedule, TriggerInfo, TriggerRun
 from retinue.core.types.sdk import Page
 from retinue.service.agents.registry import SavedAgent
 from retinue.service.auth.tokens import Caller
-from retinue.service.definitions.secrets import MASK
 from retinue.service.services import Services
 from retinue.store.reads.visibility import EVERYONE
 

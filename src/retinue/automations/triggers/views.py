@@ -4,9 +4,9 @@ from retinue.automations.db import Tx
 from retinue.automations.triggers import definitions, runs
 from retinue.automations.triggers.records import Delivery, Run, Trigger
 from retinue.automations.triggers.times import schedule_of
+from retinue.core.secrets import MASK
 from retinue.core.types.automation import DeliveryInfo, RunStatus, TriggerInfo, TriggerRun
 from retinue.service.auth.tokens import Caller
-from retinue.service.definitions.secrets import MASK
 from retinue.store.reads.visibility import EVERYONE
 
 

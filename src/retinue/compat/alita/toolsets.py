@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from retinue.catalog.toolsets import Toolsets
-from retinue.config.parsing.document import ConfigDocument, map_values, texts_in
+from retinue.config.parsing.document import ConfigDocument, map_texts, texts_in
 from retinue.config.parsing.validation import validate
 from retinue.config.parsing.variables import secrets_within
 from retinue.config.sections.mcp import McpSettings
@@ -80,7 +80,7 @@ class TranslatedToolset:
             document = self.read()
             names = {name for _, text in texts_in(document.data) for name in _SECRET.findall(text)}
             secrets = {name: await self.fetch_secret(name) for name in sorted(names)}
-            data = map_values(document.data, lambda value: _filled(value, secrets))
+            data = map_texts(document.data, lambda text: _filled(text, secrets))
             document.data = {**data, **data.pop("settings")} if isinstance(data.get("settings"), dict) else data
             document.data.pop("settings", None)
             self.toolsets.mask.add(secrets_within(data))
@@ -168,5 +168,5 @@ def _object(value: Any, document: ConfigDocument, key: str) -> dict[str, Any]:
         raise document.error((key,), "must be an object.") from None
 
 
-def _filled(value: Any, secrets: Mapping[str, str]) -> Any:
-    return _SECRET.sub(lambda found: secrets[found[1]], value) if isinstance(value, str) and "{{" in value else value
+def _filled(text: str, secrets: Mapping[str, str]) -> str:
+    return _SECRET.sub(lambda found: secrets[found[1]], text) if "{{" in text else text

@@ -62,6 +62,11 @@ def map_values(data: Any, change: Callable[[Any], Any]) -> Any:
     return [map_values(child, change) for child in data] if isinstance(data, list) else change(data)
 
 
+def map_texts(data: Any, change: Callable[[str], Any]) -> Any:
+    """Copy nested mappings and lists, with `change` applied to every string among their values."""
+    return map_values(data, lambda value: change(value) if isinstance(value, str) else value)
+
+
 def read_text(path: Path) -> str:
     """The file's text, without a byte-order mark and with `\\n` line ends."""
     try:

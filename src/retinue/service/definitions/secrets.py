@@ -7,9 +7,9 @@ from retinue.config.tool_files import DESCRIBED
 from retinue.config.vault import Vault
 from retinue.core.errors import UsageError
 from retinue.core.json_text import JsonObject
+from retinue.core.secrets import MASK
 from retinue.service.definitions.spec import family
 
-MASK = "***"
 _SECTIONS = ("providers", "toolsets", "added_toolsets")
 _ADDRESSES = ("api_base", "url", "spec")
 _Path = tuple[str, ...]

@@ -6,11 +6,11 @@ from retinue.config.parsing.validation import as_usage_error
 from retinue.config.sections.sign_in import SignInSettings
 from retinue.core.errors import Conflict, UsageError
 from retinue.core.json_text import JsonObject
+from retinue.core.secrets import MASK
 from retinue.service.cache import Cache, Tables
 from retinue.store.server.key_values import EncryptedKeyValues
 
 KIND = "sign-in settings"
-MASK = "***"
 _SECRETS = (("oidc", "client_secret"), ("proxy", "secret"))
 
 
