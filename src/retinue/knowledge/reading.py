@@ -6,6 +6,8 @@ import time
 from hashlib import sha256
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from retinue.core.ids import keyed_id
 from retinue.core.secrets import Masker
 from retinue.core.text import mend
@@ -68,10 +70,7 @@ def _split(row: DocumentRow, document: Document, file_name: str, language: str |
     heading = re.match(r"\s*(?:Title: |# (?!Page \d|Slide \d|Sheet: ))(.+)", text)
     title = row.about.title or (heading and heading[1][:200]) or file_name or row.about.source
     scans = [_SCANS.format(", ".join(map(str, sorted(document.pages.values()))))] if document.pages else []
-    about = row.about
-    row.about = About(
-        source=about.source, title=title, url=about.url, metadata=about.metadata, notes=[*document.notes, *scans]
-    )
+    row.about = replace(row.about, title=title, notes=[*document.notes, *scans])
     is_markdown = document.media_type != "text/plain" or file_name.endswith(_MARKDOWN)
     passages = split(row.id, title, text, is_markdown=is_markdown, has_header=file_name.endswith((".csv", ".tsv")))
     row.language, row.passages = language or language_of(text), len(passages)

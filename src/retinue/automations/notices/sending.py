@@ -4,6 +4,7 @@ import asyncio
 import re
 from dataclasses import dataclass, field
 from datetime import datetime
+from html import escape
 from typing import NamedTuple
 
 from yarl import URL
@@ -82,16 +83,13 @@ def _as_json(content: Content) -> JsonObject:
 
 def _for_slack(content: Content) -> JsonObject:
     """Format a notice for Slack, so that its text can mention nobody and link nowhere."""
-    title, text, link = content.title[:300], content.text[:_SLACK_CHARS], _escaped(content.link)
+    title, text, link = content.title[:300], content.text[:_SLACK_CHARS], escape(content.link, quote=False)
     opening = {"type": "mrkdwn", "text": f"<{link}|Open in Retinue>", "verbatim": True}
     parts = [*({"type": "plain_text", "text": part, "emoji": False} for part in (title, text) if part), opening]
-    plain = _escaped(f"{title}\n{text}").replace("@", "@\u200b")  # others with this format take a bare @channel
+    # Others with this format take a bare @channel.
+    plain = escape(f"{title}\n{text}", quote=False).replace("@", "@\u200b")
     return {
         "text": f"{plain}\n<{link}|Open in Retinue>",
         "blocks": [{"type": "section", "text": part} for part in parts],
         "unfurl_links": False,
     }
-
-
-def _escaped(text: str) -> str:
-    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")

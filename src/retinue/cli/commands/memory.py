@@ -1,6 +1,7 @@
 """Listing and changing notes, for `retinue memory`."""
 
 from retinue.cli.bootstrap import App
+from retinue.cli.commands.figures import counted
 from retinue.cli.commands.sessions import confirm
 from retinue.cli.terminal.output import Terminal
 from retinue.core.errors import NotFound, UsageError
@@ -43,7 +44,7 @@ async def delete(app: App, terminal: Terminal, start: str) -> int:
 
 async def clear(app: App, terminal: Terminal, end_user: str | None, *, assume_yes: bool) -> int:
     count = len(await app.memory.all(end_user))
-    notes = f"{count:,} note{'s' * (count != 1)}"
+    notes = counted(count, "note")
     if count and not (assume_yes or terminal.can_ask):
         raise UsageError(f"This deletes {notes} for good. Add --yes to go ahead.")
     if assume_yes or not count or await confirm(f"Delete {notes} for good? [y/N] "):

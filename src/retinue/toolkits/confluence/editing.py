@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import partial
+from html import escape
 
 from retinue.core.errors import ToolError
 from retinue.toolkits.atlassian.losses import dropped, noted
@@ -20,7 +21,7 @@ def patched(page: Page, old: str, new: str) -> str:
     """The page's storage with one piece replaced, and every other byte as it was."""
     body = page.storage or ""
     if old not in body:  # it may be the text as a reader sees it
-        old, new = (text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;") for text in (old, new))
+        old, new = escape(old, quote=False), escape(new, quote=False)
     if not old or old not in body:
         raise ToolError(f"{page} doesn't have old_text. Read it with format=storage, and copy the text exactly.")
     if body.find(old) != body.rfind(old):
