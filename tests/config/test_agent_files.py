@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from retinue import Agent, Retinue
-from retinue.config.agents.agent_files import FrontMatter, read_agent_file, read_agent_folder
+from retinue.config.agents.agent_files import FrontMatter, load_agent_file, read_agent_folder
 from retinue.config.loader import load_settings
 from retinue.core.agent import Budget, json_fields
 from retinue.core.errors import ConfigError
@@ -20,7 +20,7 @@ def write(name, text):
 
 
 def read(text, config=None):
-    return read_agent_file(write("triage.agent.md", text), load_settings(config))
+    return load_agent_file(write("triage.agent.md", text), load_settings(config)).agent
 
 
 def test_front_matter_and_prompt():

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from retinue import Retinue
-from retinue.config.agents.agent_files import read_agent_file
+from retinue.config.agents.agent_files import load_agent_file
 from retinue.config.loader import load_settings
 from retinue.core.errors import ConfigError
 from retinue.tools.plugin_modules import load_modules
@@ -23,7 +23,7 @@ def test_curly_quotes_are_named_in_every_format(load, caplog, quoted):
         load(f"data_dir: {quoted}")
     write("a.agent.md", f"---\napproval:\n  {quoted}: deny\n---\nHi")
     with pytest.raises(ConfigError, match="line 3: a key is in curly quotes"):
-        read_agent_file("a.agent.md", load(""))
+        load_agent_file("a.agent.md", load(""))
     write(".env", f"A_NAME={quoted}")
     write("mcp.json", f"{{{quoted}: 1}}")
     load_settings()
@@ -37,7 +37,7 @@ def test_an_invisible_end_of_a_line_is_dropped_or_named(load, caplog, blank):
     write("a.agent.md", f"---{blank}\nmodel: lab/m{blank}\n---{blank}\nHi")
     write(".env", f"A_NAME=b{blank}\n")
     write("mcp.json", f"{{{blank}}}")
-    agent = read_agent_file("a.agent.md", load(""))
+    agent = load_agent_file("a.agent.md", load("")).agent
     assert (agent.model, agent.instructions, os.environ["A_NAME"]) == ("lab/m", "Hi", "b")
     assert "mcp.json, line 1: has a no-break space" in caplog.text
     with pytest.raises(ConfigError, match="line 1: has a no-break space"):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from retinue import Agent
-from retinue.config.agents.agent_files import read_agent_file
+from retinue.config.agents.agent_files import load_agent_file
 from retinue.config.loader import load_settings
 from retinue.core.errors import ConfigError, ModelError
 from retinue.core.usage import Usage
@@ -339,7 +339,7 @@ async def test_the_roster_follows_the_files(stopped_room):
 def test_a_wrong_duty_names_its_cause(duty, problem):
     put_on_call(duty)
     with pytest.raises(ConfigError, match=f"medic.agent.md, line 3.*{problem}"):
-        read_agent_file("agents/medic.agent.md", load_settings({}))
+        load_agent_file("agents/medic.agent.md", load_settings({}))
 
 
 async def test_a_question_about_its_approval_is_answered_and_is_no_finding(stopped_room, hook):

@@ -25,13 +25,9 @@ def _read_end(text: str) -> datetime:
     return read_time(text, ends_the_day=True)
 
 
-def _read_start(text: str) -> datetime:
-    return read_time(text)
-
-
 OfAgent = Annotated[str | None, Option("--agent", metavar="NAME", help="Only this agent's sessions.")]
 Since = Annotated[
-    datetime | None, Option(parser=_read_start, metavar="WHEN", help="Only from this date on, or an age such as 7d.")
+    datetime | None, Option(parser=read_time, metavar="WHEN", help="Only from this date on, or an age such as 7d.")
 ]
 Until = Annotated[datetime | None, Option(parser=_read_end, metavar="WHEN", help="Only up to and including this date.")]
 Status = Annotated[

@@ -124,10 +124,6 @@ def is_agent_path(name: str) -> bool:
     return name.lower().endswith((".md", ".yaml", ".yml", ".json"))
 
 
-def read_agent_file(path: str | os.PathLike[str], settings: Settings) -> Agent:
-    return load_agent_file(path, settings).agent
-
-
 def load_agent_file(path: str | os.PathLike[str], settings: Settings) -> AgentFile:
     file = absolute(Path(path))
     document, prompt = _parse(file)
