@@ -15,6 +15,7 @@ from retinue.core.ids import keyed_id
 from retinue.core.json_text import as_text
 from retinue.core.types.automation import NoticeEvent, RunCause
 from retinue.core.usage import Usage
+from retinue.store.server.records import TaskRow
 
 KEPT_RUNS = 2000
 MOST_QUEUED = 1000
@@ -132,7 +133,12 @@ def _is_busy(tx: Tx, trigger: Trigger) -> bool:
 
 def is_gone(tx: Tx, run: Run) -> bool:
     """Whether a run's session has been deleted. No event tells of that."""
-    return not (tx.table.task(run.session_id or "", run.task_id or "") or tx.get(QueuedRun, run.id))
+    return not (task_of(tx, run) or tx.get(QueuedRun, run.id))
+
+
+def task_of(tx: Tx, run: Run) -> TaskRow | None:
+    """A run's task, if it has been committed and its session still exists."""
+    return tx.table.task(run.session_id or "", run.task_id or "")
 
 
 def dequeue(tx: Tx, run_id: str) -> None:

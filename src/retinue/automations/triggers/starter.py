@@ -171,14 +171,10 @@ def _store_message(tx: Tx, seen: QueuedRun, message: str, state: JsonObject | No
     tx.remove_key(Payload, run.id)
 
 
-def _has_task(tx: Tx, run: Run) -> bool:
-    return tx.table.task(run.session_id or "", run.task_id or "") is not None
-
-
 def _if_ready(tx: Tx, run_id: str) -> tuple[QueuedRun, Run] | None:
     """A run that has its message, and no task yet."""
     queued, run = tx.get(QueuedRun, run_id), tx.get(Run, run_id)
-    return (queued, run) if queued and run and not _has_task(tx, run) else None
+    return (queued, run) if queued and run and not runs.task_of(tx, run) else None
 
 
 def _share(tx: Tx, trigger_id: str, session_id: str) -> None:
@@ -188,7 +184,7 @@ def _share(tx: Tx, trigger_id: str, session_id: str) -> None:
 
 
 def _fail(tx: Tx, seen: QueuedRun, error: str) -> None:
-    if (queued := tx.get(QueuedRun, seen.id)) and not _has_task(tx, run := _run_of(tx, queued)):
+    if (queued := tx.get(QueuedRun, seen.id)) and not runs.task_of(tx, run := _run_of(tx, queued)):
         tx.remove_key(RunOfTask, run.task_id or "")
         run.session_id = run.task_id = None
         runs.finish(tx, run, runs.Ending("failed", f"It could not start. {error}"))

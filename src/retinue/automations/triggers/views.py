@@ -48,7 +48,7 @@ def run_info(tx: Tx, run: Run) -> TriggerRun:
     status: RunStatus = run.status
     reason, usage, session_id = run.reason, run.usage, run.session_id
     if status == "running":
-        if task := tx.table.task(run.session_id or "", run.task_id or ""):
+        if task := runs.task_of(tx, run):
             # It counts as running until its end has been taken in, with the reason and what follows from it.
             status, usage = task.status if task.status in ("queued", "waiting") else status, task.usage
         elif runs.is_gone(tx, run):

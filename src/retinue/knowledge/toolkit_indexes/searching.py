@@ -28,6 +28,7 @@ Top = Annotated[int, Field(ge=1, le=MOST_HITS)]
 Messages = Annotated[list[Any] | None, Field(description="The chat so far.")]
 _WITHOUT_EFFECT = ("full_text_search", "extended_search", "reranker", "reranking_config")
 _NO_INDEXES = "No indexed collections"
+_NO_MATCH = "No documents found matching the query."
 _CHAT_CHARS = 20_000
 _REWRITE = (
     "Rewrite the question as a more general search query that can be understood without the chat. Keep its names and "
@@ -70,12 +71,10 @@ class Searching(Toolkit):
             output_fields: Any of page_content, score, metadata and metadata.NAME. By default all.
         """
         found = await self._search(context, query, index_name, filter, cut_off, search_top, more)
-        if isinstance(found, str) or not found:
-            return (
-                found
-                if isinstance(found, str)
-                else f"No documents found by query '{query}' and filter '{filter or {}}'"
-            )
+        if isinstance(found, str):
+            return found
+        if not found:
+            return f"No documents found by query '{query}' and filter '{filter or {}}'"
         documents = [_only(output_fields or (), _document(hit)) for hit in found]
         return TextWithValue(to_text(documents), documents)
 
@@ -94,8 +93,10 @@ class Searching(Toolkit):
         """Search as search_index does, after a model has made the query more general."""
         wider = await _widened(context, query, messages)
         found = await self._search(context, wider, index_name, filter, cut_off, search_top, more)
-        if isinstance(found, str) or not found:
-            return found if isinstance(found, str) else "No documents found matching the query."
+        if isinstance(found, str):
+            return found
+        if not found:
+            return _NO_MATCH
         return f"Found {len(found)} documents matching the query\n{to_text([*map(_document, found)])}"
 
     @reads(timeout=600)
@@ -113,8 +114,10 @@ class Searching(Toolkit):
         """Have a model answer a question from what index_data has indexed."""
         wider = await _widened(context, query, messages)
         found = await self._search(context, wider, index_name, filter, cut_off, search_top, more)
-        if isinstance(found, str) or not found:
-            return found if isinstance(found, str) else "No documents found matching the query."
+        if isinstance(found, str):
+            return found
+        if not found:
+            return _NO_MATCH
         passages = "\n\n".join(f"{hit.name}\n{hit.text}" for hit in found)
         answer = await _ask(context, _ANSWER, f"Passages:\n{passages}\n\n{_question(query, messages)}")
         marks = "\n".join(f"[src:{hit.id}] {hit.name}" for hit in found)
