@@ -60,7 +60,7 @@ export function LinkedAlerts({ alerts, total }: { alerts: Alert[]; total: number
 }
 
 /** Returns an alert's web links by name: the annotations that are one, such as `runbook_url`, and its sender's. */
-export function linksOf({ annotations, links, generator_url }: Alert): [name: string, url: string][] {
+function linksOf({ annotations, links, generator_url }: Alert): [name: string, url: string][] {
   const sent = Object.entries({ source: generator_url, ...links }).map(([name, url]): [string, string] => [
     name === "silence" ? "silence in Grafana" : name,
     url,

@@ -100,7 +100,7 @@ export function emptyValue(schema: PlainSchema): unknown {
 }
 
 /** Makes the value to send from what a form holds: each required field that is empty gets its `emptyValue`. */
-export function completed(given: Schema, held: unknown, root = given, depth = 0): unknown {
+function completed(given: Schema, held: unknown, root = given, depth = 0): unknown {
   const schema = plain(given, root);
   const value = held === undefined ? emptyValue(schema) : held;
   if (depth >= MAX_DEPTH || typeof value !== "object" || value === null) return value;

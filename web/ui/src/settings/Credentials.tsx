@@ -10,6 +10,7 @@ import { Form, options, Select } from "../components/forms";
 import { Item, Section } from "../components/Page";
 import { Badge, Empty, Loaded } from "../components/status";
 import { useCloseDraft, useDraft } from "../components/useDraft";
+import { joined } from "../lib/format";
 import type { Values } from "../lib/json-schema";
 import { SignInFields } from "../toolkits/SignInFields";
 
@@ -40,7 +41,7 @@ export function Credentials() {
       : "It is gone, so they are not used.";
     const state = each.is_usable ? (tested?.error ?? tested?.detail ?? target?.host) : targets.data && stale;
     return (
-      <Item key={labelOf(each)} title={each.name} about={[KINDS[each.kind], state].filter(Boolean).join(" · ")}>
+      <Item key={labelOf(each)} title={each.name} about={joined(KINDS[each.kind], state)}>
         {!each.is_usable && <Badge tone="warning">Out of date</Badge>}
         {each.is_usable && tested?.status === "failed" && <Badge tone="bad">Failed</Badge>}
         {target && (

@@ -10,7 +10,7 @@ import { Checkbox, Form, TextArea } from "../components/forms";
 import { Item, Section } from "../components/Page";
 import { Empty, Loaded } from "../components/status";
 import { useDraft } from "../components/useDraft";
-import { dateTime } from "../lib/format";
+import { dateTime, joined } from "../lib/format";
 
 type Note = Schemas["Note"];
 
@@ -89,9 +89,7 @@ export function Memory() {
 const startOf = ({ text }: Note) => [...text].slice(0, 60).join("");
 
 const about = ({ updated_at, end_user, agent }: Note) =>
-  [dateTime(updated_at), end_user && `About ${end_user}`, agent && `Only for the agent ${agent}`]
-    .filter(Boolean)
-    .join(" · ");
+  joined(dateTime(updated_at), end_user && `About ${end_user}`, agent && `Only for the agent ${agent}`);
 
 function NoteDialog({ note, onClose }: { note: Note | undefined; onClose(): void }) {
   const { values, field, close, notice } = useDraft(`note ${note?.id}`, { text: note?.text ?? "" }, onClose);

@@ -4,7 +4,7 @@ import { Route, Switch } from "wouter";
 import { useMe, useSkills, useToolkits, useToolsets } from "../api/queries";
 import { Item, Page, Section } from "../components/Page";
 import { Badge, Empty, Loaded } from "../components/status";
-import { plural } from "../lib/format";
+import { joined, plural } from "../lib/format";
 import { OTHER_KINDS, useKindTitle, useSavedToolkits } from "./entry";
 import { EditToolkit, NewToolkit } from "./ToolkitPages";
 import { ToolsetPage, ToolsetStatus } from "./ToolsetPage";
@@ -34,7 +34,7 @@ function Overview() {
         key={set.name}
         title={set.name}
         href={`/toolkits/${encodeURIComponent(set.name)}`}
-        about={[kind, set.login !== "needed" && state].filter(Boolean).join(" · ")}
+        about={joined(kind, set.login !== "needed" && state)}
       >
         <ToolsetStatus set={set} />
       </Item>

@@ -31,12 +31,12 @@ export interface Steering {
   state: "unread" | "answered" | "delivered" | "left";
 }
 
-export interface Handoff {
+interface Handoff {
   kind: "handoff";
   agent: string;
 }
 
-export interface Note {
+interface Note {
   kind: "note";
   text: string;
   isWarning?: boolean;

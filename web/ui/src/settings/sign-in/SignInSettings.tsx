@@ -13,7 +13,7 @@ import { GroupRules, ROLES } from "./GroupRules";
 import { OidcFields, ProxyFields } from "./MethodFields";
 import { ServerAddress } from "./ServerAddress";
 
-export type Settings = Required<Omit<Schemas["SignInChanges"], "expected">>;
+type Settings = Required<Omit<Schemas["SignInChanges"], "expected">>;
 const QUERY_KEY = ["sign-in settings"];
 
 const LABELS: Record<string, string> = {
