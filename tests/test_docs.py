@@ -64,7 +64,7 @@ def provider(monkeypatch):
 
 
 def run_samples(page, samples):
-    names = {"__name__": "sample"}
+    names = {"__name__": "sample" if page.name == "alga-sdk.md" else "__main__"}  # its main would wait for alerts
     for block in samples:
         outcome = eval(compile(block, page.name, "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), names)
         if inspect.iscoroutine(outcome):

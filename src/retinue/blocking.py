@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 from retinue.core.agent import Agent
 from retinue.core.content import ContentInput
 from retinue.core.errors import Closed, UsageError
+from retinue.core.loading import check_not_loading
 from retinue.core.types.sdk import Result
 from retinue.session import OnApproval, OnQuestion, Session, Task
 from retinue.tools.functions.threads import in_own_thread
@@ -39,6 +40,7 @@ def run_sync(
 
     With `url`, the server there runs it. `memory` is as for `create_session`.
     """
+    check_not_loading()
     if (token if url is None else config) is not None:
         raise UsageError("Give `config` to run the agent in this process, or `url` and `token` for a server.")
 

@@ -14,6 +14,7 @@ from retinue.core.errors import Conflict, PreviewChanged, UsageError
 from retinue.core.events import Event, StoredEvent, ToolGranted, ToolWaiting
 from retinue.core.ids import checked_key
 from retinue.core.json_text import JsonObject
+from retinue.core.loading import check_not_loading
 from retinue.core.text import mend
 from retinue.core.types.api import SessionSettings
 from retinue.core.types.sdk import Decision, Feedback, IfBusy, Page, Rating, Result, SessionInfo, TaskInfo, Turn
@@ -185,6 +186,7 @@ class Session:
         `steer` adds it to that task, and returns that task.
         Sent again with the same `idempotency_key`, it returns the first task and starts no other.
         """
+        check_not_loading()
         if if_busy not in get_args(IfBusy):
             raise UsageError(f"if_busy must be 'queue', 'steer', 'reject' or 'parallel', not {if_busy!r}.")
         return self.task(await self._backend.start(read_message(content), if_busy, checked_key(idempotency_key)))

@@ -24,7 +24,7 @@ def test_a_folder_becomes_a_base_that_an_agent_cites(shop):
     write("agents/support.agent.md", "---\ntools: [handbook]\n---\nHelp.")
 
     created = retinue("knowledge", "create", "handbook", "rules").stdout
-    assert ("1 documents" in created, "rules/empty.txt: It can't be read: it is empty." in created) == (True, True)
+    assert ("1 document," in created, "rules/empty.txt: It can't be read: it is empty." in created) == (True, True)
     Path("tools/handbook.yaml").write_text("# Ours\n" + Path("tools/handbook.yaml").read_text())
     assert "2 documents" in retinue("knowledge", "add", "handbook", "more").stdout
     assert Path("tools/handbook.yaml").read_text().startswith("# Ours")
@@ -53,7 +53,7 @@ def test_a_base_whose_file_is_broken_does_not_stop_the_sync_of_the_others(shop):
     write("tools/handbook.yaml", "type: knowledge\nsources: [rules]")
     said = retinue("knowledge", "sync", status=1).stdout
 
-    assert ("sync_every: must be" in said, "handbook: 1 documents" in said) == (True, True)
+    assert ("sync_every: must be" in said, "handbook: 1 document," in said) == (True, True)
 
 
 async def test_an_admins_sync_of_all_passes_over_a_members_private_base(site, monkeypatch):

@@ -1,4 +1,4 @@
-"""Folding and splitting text in any language, for everything that searches, and reading `@name` in a message.
+"""Words: folding and splitting text in any language for searches, reading `@name` in a message, and plurals.
 
 The databases hold folded text, so a change to `fold` needs a migration.
 """
@@ -41,6 +41,11 @@ _TYPED_AS = {
     "\u2010": "-",
     **{chr(zero + digit): str(digit) for zero in (0x660, 0x6F0, 0x966, 0x9E6, 0xE50) for digit in range(10)},
 }
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 tool`, or `2 tools`."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def fold(text: str) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 
 from retinue.core.text import mend
+from retinue.core.words import counted
 from retinue.documents.document import MOST_IMAGES, TEXT_CHARS, TOO_LONG, Document, Unreadable
 
 _MOST_PICTURES = 10  # the rest of the images are kept for scans, which have no text at all
@@ -102,10 +103,6 @@ class Builder:
 
 def one_line(text: str) -> str:
     return " ".join(text.split())
-
-
-def counted(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'' if number == 1 else 's'}"
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:

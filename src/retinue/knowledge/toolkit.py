@@ -10,6 +10,7 @@ from pydantic import Field
 from retinue.core.errors import RetinueError, ToolError
 from retinue.core.events import Citation
 from retinue.core.types.api import OWNER
+from retinue.core.words import counted
 from retinue.knowledge.settings import KnowledgeSettings
 from retinue.knowledge.types import Hit
 from retinue.toolkits.toolkit import Toolkit, reads
@@ -62,7 +63,9 @@ class Knowledge(Toolkit):
         info = await self.base.info()
         if info.sync.problems:
             raise ToolError(" ".join(info.sync.problems))
-        return f"It has {info.documents:,} documents." if info.sync.started_at else "It has not been synced yet."
+        return (
+            f"It has {counted(info.documents, 'document')}." if info.sync.started_at else "It has not been synced yet."
+        )
 
     @reads
     async def search(self, query: str, context: ToolContext, limit: Annotated[int, Field(ge=1, le=25)] = 6) -> str:

@@ -14,6 +14,7 @@ from types import ModuleType
 from retinue.config.projects import python_files
 from retinue.core.errors import ConfigError, RetinueError
 from retinue.core.ids import new_id
+from retinue.core.loading import loading
 from retinue.tools.base import Tool
 from retinue.tools.functions.function_tool import FunctionTool
 from retinue.tools.schemas.schema_tool import SchemaTool
@@ -61,7 +62,8 @@ def _load(path: Path, run: Callable[[ModuleType], None]) -> ModuleType:
     assert spec
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     module.__file__ = str(path)
-    run(module)
+    with loading():
+        run(module)
     return module
 
 

@@ -12,6 +12,7 @@ from retinue.core.errors import RetinueError
 from retinue.core.secrets import Masker
 from retinue.core.text import mend
 from retinue.core.types.api import Check
+from retinue.core.words import counted
 from retinue.tools.base import Tool
 from retinue.tools.results import cause_of
 
@@ -133,5 +134,4 @@ async def check(toolset: Toolset, mask: Masker) -> Check:
 
 
 async def count_tools(toolset: Toolset) -> str:
-    count = len(await toolset.tools())
-    return f"It has {count} tool{'s' * (count != 1)}."
+    return f"It has {counted(len(await toolset.tools()), 'tool')}."

@@ -10,9 +10,9 @@ from retinue.api.common.request import ApiRequest
 from retinue.api.common.routing import Routes
 from retinue.api.native.common import named_user
 from retinue.config.sections.general import Price
+from retinue.core.csv_text import usage_csv
 from retinue.core.types.admin import ModelPrice
 from retinue.core.types.sdk import Page
-from retinue.core.usage_csv import usage_csv
 from retinue.service.auth import spending
 from retinue.service.definitions.spec import Name
 

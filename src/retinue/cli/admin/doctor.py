@@ -15,6 +15,7 @@ from retinue.config.parsing.document import shown
 from retinue.config.sections.general import TemporalSettings
 from retinue.config.settings import Settings
 from retinue.core.errors import ConfigError, NoProvider, RetinueError, StorageError
+from retinue.core.words import counted
 from retinue.engine import Engine
 from retinue.runtime.agent.bound_agent import bind
 from retinue.runtime.loop.task_tools import tools_for
@@ -171,6 +172,7 @@ def _agents(engine: Engine, checks: ModelChecks) -> list[_Test]:
         if problems := (tools := await tools_for(bound)).problems:
             raise ConfigError(" ".join(problems))
         notes = await checks.of_agent(bound, tools.shown)
-        return " ".join([f"It uses {bound.definition.model}, and is shown {len(tools.shown)} tools.", *notes])
+        model, shown = bound.definition.model, counted(len(tools.shown), "tool")
+        return " ".join([f"It uses {model}, and is shown {shown}." if model else f"It has {shown}.", *notes])
 
     return [(f"agent {name}", partial(ready, name)) for name in engine.catalog.agent_names()]

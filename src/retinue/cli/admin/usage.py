@@ -35,7 +35,7 @@ def usage(
 ) -> None:
     """List a server's tokens and cost by day, user and model. An admin gets everyone's."""
     from retinue.cli.terminal.sanitize import one_line
-    from retinue.core.usage_csv import exact_dollars, usage_csv
+    from retinue.core.csv_text import exact_dollars, usage_csv
 
     first, last = (day.date() if day else None for day in (since, until))
 
@@ -67,7 +67,7 @@ def usage(
 def list_prices(terminal: "Terminal", url: Url = None, as_json: AsJson = False) -> None:
     """List each model's price, in US dollars for a million tokens."""
     from retinue.cli.terminal.sanitize import one_line
-    from retinue.core.usage_csv import exact_dollars
+    from retinue.core.csv_text import exact_dollars
 
     found = _run(terminal, url, lambda client: client.prices(), _on_list(lambda prices: prices.all()))
     if as_json:

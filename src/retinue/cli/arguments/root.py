@@ -268,7 +268,7 @@ async def worker(
         str | None, Option("--token", metavar="TOKEN", help="An agent token. ALGA_AGENT_TOKEN keeps it out of `ps`.")
     ] = None,
 ) -> int:
-    """Put an agent on call for another Retinue or an Alga."""
+    """Put an agent on call for a remote server."""
     from retinue.cli.admin.worker import work
 
     return await work(app, terminal, agent, url, token)

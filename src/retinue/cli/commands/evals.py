@@ -10,7 +10,7 @@ from typing import Any
 
 from retinue.cli import exit_codes
 from retinue.cli.bootstrap import App, as_local
-from retinue.cli.commands.figures import counted, dollars, spent
+from retinue.cli.commands.figures import dollars, spent
 from retinue.cli.terminal.output import Terminal
 from retinue.cli.terminal.sanitize import one_line
 from retinue.config.loader import load_settings
@@ -18,6 +18,7 @@ from retinue.config.parsing.document import shown
 from retinue.config.settings import Settings
 from retinue.core.agent import DEFAULT_AGENT
 from retinue.core.errors import UsageError
+from retinue.core.words import counted
 from retinue.evals import Case, CaseReport, Report, files
 from retinue.evals.junit import as_junit
 

@@ -1,10 +1,6 @@
-"""Counts, times and costs as the commands print them."""
+"""Times and costs as the commands print them."""
 
 from retinue.core.usage import Usage
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def dollars(cost: float | None) -> str:

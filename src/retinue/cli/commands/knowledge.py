@@ -21,6 +21,7 @@ from retinue.config.parsing.validation import same_key
 from retinue.core.errors import Conflict, NotFound, UsageError
 from retinue.core.json_text import JsonObject, to_text
 from retinue.core.pagination import every_item
+from retinue.core.words import counted
 from retinue.knowledge.types import KnowledgeInfo, SyncReport
 
 if TYPE_CHECKING:
@@ -212,7 +213,8 @@ class Commands:
 
     async def _describe(self, app: App, info: KnowledgeInfo, most: int | None) -> None:
         report, terminal = info.sync, self._terminal
-        terminal.print(f"{info.name}: {info.documents - info.unread:,} documents, {info.passages:,} passages.", "bold")
+        documents = counted(info.documents - info.unread, "document")
+        terminal.print(f"{info.name}: {documents}, {counted(info.passages, 'passage')}.", "bold")
         if info.status in ("ready", "failed") and report.finished_at:
             when = f"{report.finished_at.astimezone():%Y-%m-%d %H:%M}"
             terminal.print(f"The sync of {when} read {report.read:,} and removed {report.removed:,}.")

@@ -1,11 +1,11 @@
 """Listing and changing notes, for `retinue memory`."""
 
 from retinue.cli.bootstrap import App
-from retinue.cli.commands.figures import counted
 from retinue.cli.commands.sessions import confirm
 from retinue.cli.terminal.output import Terminal
 from retinue.core.errors import NotFound, UsageError
 from retinue.core.types.sdk import Note
+from retinue.core.words import counted
 
 
 async def list_notes(app: App, terminal: Terminal, end_user: str | None, *, as_json: bool) -> int:

@@ -15,7 +15,7 @@ from rich.text import Text
 
 from retinue.cli import exit_codes
 from retinue.cli.bootstrap import App
-from retinue.cli.commands.figures import counted, dollars
+from retinue.cli.commands.figures import dollars
 from retinue.cli.session.lookup import find_session
 from retinue.cli.terminal.output import Style, Terminal
 from retinue.cli.terminal.sanitize import one_line, sanitized
@@ -24,6 +24,7 @@ from retinue.core.errors import Closed, NoProvider, RetinueError, Unreachable
 from retinue.core.pagination import every_item
 from retinue.core.types.sdk import Rating, Turn
 from retinue.core.usage import Usage
+from retinue.core.words import counted
 from retinue.evals import Replay, Run, RunCall
 from retinue.evals.runner import SpendingLimit, for_each
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from retinue.cli.bootstrap import App, as_local
-from retinue.cli.commands.figures import counted
 from retinue.cli.commands.timed_history import TimedHistory
 from retinue.cli.session import tool_overrides
 from retinue.cli.session.approvals import call_text, doubt_text, grant_text
@@ -16,6 +15,7 @@ from retinue.core.errors import NotFound, suggest
 from retinue.core.events import Billed, ToolGranted
 from retinue.core.pagination import every_item
 from retinue.core.types.sdk import SessionInfo, Turn
+from retinue.core.words import counted
 from retinue.session import Session, Task
 
 

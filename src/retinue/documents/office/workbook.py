@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 import anydoc
 
-from retinue.documents.builder import Builder, counted, one_line, table
+from retinue.core.words import counted
+from retinue.documents.builder import Builder, one_line, table
 from retinue.documents.document import Unreadable
 from retinue.documents.office import cell_formats
 from retinue.documents.office.markdown import Renderer
