@@ -9,6 +9,7 @@ from retinue import Client
 from retinue.core.errors import NotFound
 from retinue.core.usage import Usage
 from retinue.testing import ModelError, reply
+from tests.server.harness import write
 
 
 @pytest.fixture
@@ -155,3 +156,22 @@ async def test_what_depends_on_a_thing_is_listed_without_the_names_of_other_user
         "The agent lead falls back on mine/scripted.",
         "mine/scripted is the default, for chats and agents that name no model. No model is left.",
     ]
+
+
+async def test_a_provider_is_missed_by_every_base_that_uses_its_models(stopped_site):
+    write("tools/manuals.yaml", "type: knowledge\n")
+    write("tools/broken.yaml", "type: knowledge\nsorces: [a]\n")
+    site = await stopped_site.start(reranker_model="lab/ranker")
+    await site.owner.ok("POST", "/api/knowledge", {"name": "notes"})
+    await site.owner.ok("POST", "/api/knowledge", {"name": "plain", "reranker_model": "off"})
+
+    found = await site.owner.items("/api/providers/lab/dependents")
+    assert {each["name"] for each in found if each["kind"] == "knowledge"} == {"manuals", "notes"}
+
+
+@pytest.mark.parametrize("path", ["/api/users", "/api/saved-toolkits"])
+async def test_an_idempotency_key_that_is_too_long_is_refused(site, path):
+    body = {"name": "ada"} | ({"toolkit": {"type": "gitea"}} if "toolkits" in path else {})
+    assert "Idempotency-Key" in await site.owner.refused(
+        422, "POST", path, body, headers={"Idempotency-Key": "k" * 999}
+    )

@@ -95,7 +95,7 @@ class KnowledgeBase:
             state,
             lambda ids: store.read(reads.passages_by_id, self.id, ids),
             post,
-            self._model("reranker_model"),
+            self.model("reranker_model"),
         )
         hits = [self._hit(found, score) for found, score in await search.run(query, limit, where)]
         return hits, [*map(self._bases.mask, search.warnings)]
@@ -145,7 +145,7 @@ class KnowledgeBase:
             sources = await configured.sources_of(self._bases, self.settings, self.owner) | {
                 UPLOADS: Uploads(store, self.id)
             }
-        model, language = self._model("embedding_model"), self.settings.language
+        model, language = self.model("embedding_model"), self.settings.language
         plan = Plan(base_id=self.id, sources=sources, language=language, model=model, prunes=prune)
         sync = Sync(plan, store, writer, partial(self._bases.post, self.owner), self._bases.mask, on_progress)
         try:
@@ -175,7 +175,7 @@ class KnowledgeBase:
     @property
     def settings_digest(self) -> str:
         """A text that changes with the settings that decide what it holds."""
-        deciding = [self.settings.sources, self.settings.language, self._model("embedding_model")]
+        deciding = [self.settings.sources, self.settings.language, self.model("embedding_model")]
         return sha256(ascii(deciding).encode()).hexdigest()[:32]
 
     def is_edited(self, row: Any) -> bool:
@@ -296,7 +296,8 @@ class KnowledgeBase:
         if self._bases.on_request:
             self._bases.on_request()
 
-    def _model(self, key: str) -> str | None:
+    def model(self, key: str) -> str | None:
+        """Its `embedding_model` or `reranker_model`, which may be the config's."""
         name: str | None = getattr(self.settings, key) or getattr(self._bases.settings, key)
         return None if name is None or name.lower() in OFF else name
 

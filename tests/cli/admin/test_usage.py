@@ -32,3 +32,14 @@ async def test_a_price_that_a_command_sets_is_used_by_the_running_server(site, m
     assert (await printed("usage", "--url", site.url)).strip().endswith("0.00152 + 1,005 unpriced tokens")
     exported = await printed("usage", "--csv", "--since", "2020-01-01", "--url", site.url)
     assert exported.splitlines() == (await site.owner.get("/api/usage/export?user=*")).text.splitlines()
+
+
+async def test_a_change_of_a_price_is_audited(site):
+    await printed("prices", "set", "*", "--input", "0.5", "--output", "2")
+    await printed("prices", "remove", "*")
+
+    entries = await site.owner.items("/api/audit", area="prices")
+    assert [(each["actor"], each["action"], each["target"], each["details"]) for each in entries] == [
+        ("(command line)", "delete_price", "*", {}),
+        ("(command line)", "set_price", "*", {"input": 0.5, "output": 2}),
+    ]

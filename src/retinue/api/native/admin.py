@@ -70,7 +70,7 @@ async def list_users(request: ApiRequest, limit: Limit = 1000, cursor: Cursor = 
 @routes.post("/users", scope="admin", status=201, keyed=True)
 async def create_user(request: ApiRequest, body: NewUser) -> User:
     """Add a user. Without a `password`, they need a sign-in link or a token."""
-    users, key_values, key = request.services.users, request.services.key_values, request.headers.get("idempotency-key")
+    users, key_values, key = request.services.users, request.services.key_values, request.key
     fields = body.model_dump_json(exclude={"password"})  # no quick hash of a password may be stored
     request_id = key and keyed_id("user", f"{request.user_name} {fields}", key)
     if request_id:

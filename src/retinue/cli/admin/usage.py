@@ -93,7 +93,7 @@ def set_price(
 
     with as_usage_error():
         price = Price(input=sent, output=written, cache_read=cache_read, cache_write=cache_write)
-    locally = _on_list(lambda prices: prices.set(model, price))
+    locally = _audited(lambda prices: prices.set(model, price), "set_price", model, price.model_dump(exclude_none=True))
     saved = _run(terminal, url, lambda client: client.set_price(model, **price.model_dump()), locally)
     terminal.note(f"Set the price of {saved.model}.")
 
@@ -101,13 +101,26 @@ def set_price(
 @prices.add()
 def remove(terminal: "Terminal", model: Model, url: Url = None) -> None:
     """Remove a price that was set here or in the web UI."""
-    _run(terminal, url, lambda client: client.delete_price(model), _on_list(lambda prices: prices.remove(model)))
+    locally = _audited(lambda prices: prices.remove(model), "delete_price", model, {})
+    _run(terminal, url, lambda client: client.delete_price(model), locally)
     terminal.note(f"Removed the price of {model}.")
 
 
 def _on_list(job: "Callable[[PriceList], Awaitable[T]]") -> "Callable[[Services], Awaitable[T]]":
     async def run(services: "Services") -> T:
         return await job(services.prices(await services.owner()))
+
+    return run
+
+
+def _audited(
+    change: "Callable[[PriceList], Awaitable[T]]", action: str, model: str, details: dict[str, Any]
+) -> "Callable[[Services], Awaitable[T]]":
+    async def run(services: "Services") -> T:
+        from retinue.service.auth.audit import COMMAND_LINE
+
+        async with services.audit.recording(COMMAND_LINE, "prices", action, model, **details):
+            return await _on_list(change)(services)
 
     return run
 

@@ -33,7 +33,7 @@ class ToolkitChange(StrictModel):
 
 
 def _toolkits(request: ApiRequest) -> UserToolkits:
-    return UserToolkits(request.services.resources, request.caller, request.headers.get("idempotency-key"))
+    return UserToolkits(request.services.resources, request.caller, request.key)
 
 
 @routes.get("/saved-toolkits", scope="read")
