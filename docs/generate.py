@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import is_dataclass
 from datetime import date
-from functools import cache
+from functools import cache, cached_property
 from importlib import import_module
 from itertools import chain, pairwise
 from pathlib import Path
@@ -278,6 +278,7 @@ def module_page(name: str, listed: set[object]) -> Iterator[str]:
 def class_blocks(kind: type) -> Iterator[str]:
     yield described(kind.__name__, ast.get_docstring(class_node(kind)))
     members = dict(inspect.getmembers(kind, lambda each: inspect.isroutine(each) or isinstance(each, property)))
+    members |= {name: property(each.func) for name, each in members.items() if isinstance(each, cached_property)}
     ours = {name: each for name, each in members.items() if is_ours(getattr(each, "fget", each))}
     if (
         (init := ours.get("__init__"))

@@ -7,6 +7,7 @@ import inspect
 import re
 from contextlib import suppress
 from dataclasses import is_dataclass
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
@@ -80,10 +81,12 @@ def members(path, kind):
     """Its fields and properties, and then each method."""
     fields = [name for base in reversed(kind.__mro__) if is_ours(base) for name in inspect.get_annotations(base)]
     fields += [name for name, each in inspect.getmembers(kind) if isinstance(each, property) and is_ours(each.fget)]
+    cached = dict(inspect.getmembers(kind, lambda each: isinstance(each, cached_property)))
+    fields += [name for name, each in cached.items() if is_ours(each.func)]
     yield path, [name for name in dict.fromkeys(fields) if not name.startswith("_")]
     for name, method in inspect.getmembers(kind, inspect.isroutine):
         is_public = not name.startswith("_") and f"{path}.{name}" not in FOR_RETINUE_ITSELF
-        if is_public and is_ours(method):
+        if is_public and is_ours(method) and name not in cached:
             yield f"{path}.{name}()", parameters(method)
 
 

@@ -88,7 +88,7 @@ async def test_calls_get_ids_of_our_own():
         ('{"path":"no', "tool_calls", "not valid JSON"),
         ("[1]", "tool_calls", "must be a JSON object"),
         ('{"n":NaN}', "tool_calls", "not valid JSON"),
-        pytest.param('{"n":' * 5000, "tool_calls", "nested deeper", id="deep"),
+        pytest.param('{"n":' * 5000 + "1" + "}" * 5000, "tool_calls", "nested deeper", id="deep"),
         pytest.param('{"n":"' + "x" * limits.ARGUMENT_CHARS + '"}', "tool_calls", "longer than the limit", id="long"),
     ],
 )

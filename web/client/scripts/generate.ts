@@ -30,8 +30,9 @@ const EVENT = { $ref: "#/components/schemas/Event" };
 function readDescription(): Description {
   const script = fileURLToPath(new URL("describe.py", import.meta.url));
   const text = execFileSync(python, [script], { encoding: "utf8", maxBuffer: 2 ** 26 });
-  // That name lists every type of event.
-  return JSON.parse(text.replace(/Page_typing\.Union_retinue\.core\.events\.[\w.]+/g, "Page_StoredEvent_"));
+  // That name and its title list every type of event, in a way that depends on Python's version.
+  const everyEvent = /Page[_[](typing\.Union[_[])?retinue\.core\.events\.TaskQueued[^"]+/g;
+  return JSON.parse(text.replace(everyEvent, "Page_StoredEvent_"));
 }
 
 /** Returns the names of the schemas that `start` refers to, at any depth. */
