@@ -73,6 +73,7 @@ async def write_this_schema(site, client, folder):
     (folder / "answers.json").write_text(json.dumps(answers).replace(site.url, "{server}") + "\n")
 
 
+@pytest.mark.process
 @pytest.mark.parametrize("name", sorted(FOLDERS))
 async def test_what_a_schema_stored_opens_whole_and_carries_on(stopped_site, name):
     write("agents/returns.py", RETURNS)
