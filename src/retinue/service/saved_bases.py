@@ -3,11 +3,13 @@
 from typing import TYPE_CHECKING, Any
 
 from retinue.catalog.toolsets import Toolsets
+from retinue.core.errors import RetinueError
 from retinue.core.text import load_json
 from retinue.service.cache import Cache, Tables
 from retinue.store.knowledge import reads
 
 if TYPE_CHECKING:
+    from retinue.knowledge.base import KnowledgeBase
     from retinue.knowledge.toolkit import Knowledge
 
 
@@ -26,6 +28,16 @@ class SavedBases:
             if cache is self._cache.current():
                 self._toolsets.saved = {**cache[None]}
         return cache[None]
+
+    async def with_operators(self) -> "tuple[list[KnowledgeBase], dict[str, RetinueError]]":
+        """The saved bases and those of the tools folder, and the error of each one there that is broken."""
+        found, broken = [each.base for each in (await self.current()).values()], {}
+        for name in self._toolsets.knowledge_names():
+            try:
+                found.append(self._toolsets.knowledge_base(name))
+            except RetinueError as error:
+                broken[name] = error
+        return found, broken
 
     def _toolkit(self, row: Any) -> "Knowledge":
         from retinue.knowledge.base import KnowledgeBase  # slow to import

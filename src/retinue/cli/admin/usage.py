@@ -87,7 +87,6 @@ def set_price(
     url: Url = None,
 ) -> None:
     """Set a price. It counts from the next reply."""
-
     from retinue.config.parsing.validation import as_usage_error
     from retinue.config.sections.general import Price
 

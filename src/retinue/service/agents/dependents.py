@@ -1,9 +1,8 @@
 """Finds what would miss an agent, a knowledge base or a provider, so that a person is told before deleting it."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 
-from retinue.core.errors import NotFound, RetinueError
+from retinue.core.errors import NotFound
 from retinue.core.json_text import JsonObject
 from retinue.core.types.admin import Dependent
 from retinue.service.agents.resources import SharedResources
@@ -66,10 +65,7 @@ async def of_provider(shared: SharedResources, caller: Caller, name: str) -> lis
         detail = f"{what} is the default, for chats and agents that name no model. {after}."
         found.append(Dependent(kind="default_model", name=default or name, detail=detail))
     found += await _agents(shared, caller, uses)
-    bases = [toolkit.base for toolkit in (await shared.saved_bases.current()).values()]
-    for in_file in shared.catalog.toolsets.knowledge_names():
-        with suppress(RetinueError):  # a broken one uses nothing
-            bases.append(shared.catalog.toolsets.knowledge_base(in_file))
+    bases, _ = await shared.saved_bases.with_operators()
     for base in bases:
         if model := next(filter(is_its, map(base.model, ("embedding_model", "reranker_model"))), None):
             detail = f"The knowledge base {base.name} uses {model}."

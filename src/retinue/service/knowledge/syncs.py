@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from retinue.core.errors import ConfigError, Forbidden, RetinueError
+from retinue.core.errors import ConfigError, Forbidden
 from retinue.core.ids import now
 from retinue.core.json_text import JsonObject
 from retinue.core.types.api import OWNER
@@ -86,14 +86,11 @@ class KnowledgeSyncs:
         return seconds
 
     async def _bases(self) -> "list[KnowledgeBase]":
-        found = [each.base for each in (await self._shared.saved_bases.current()).values()]
-        for name in self._toolsets.knowledge_names():
-            try:
-                found.append(self._toolsets.knowledge_base(name))
-            except RetinueError as error:
-                if name not in self._broken:
-                    logger.warning("The knowledge base %s is not synced. %s", name, self._toolsets.mask(str(error)))
-                    self._broken.add(name)
+        found, broken = await self._shared.saved_bases.with_operators()
+        for name, error in broken.items():
+            if name not in self._broken:
+                logger.warning("The knowledge base %s is not synced. %s", name, self._toolsets.mask(str(error)))
+                self._broken.add(name)
         return found
 
     async def _sync(self, base: "KnowledgeBase") -> None:
