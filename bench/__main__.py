@@ -23,7 +23,12 @@ def everything(rounds: int) -> Iterator[Report]:
             reports.append(each)
             yield each
     chart.write({work: cpu for each in reports for work, cpu in each.cpu.items()})
-    unsaid = [finding for each in reports for finding in each.findings if finding.measured not in each.text]
+    unsaid = [
+        finding
+        for each in reports
+        for finding in each.findings
+        if not (finding.target in each.text and finding.measured in each.text)
+    ]
     rows = [[*finding[:3], report.verdict(finding.is_met)] for finding in unsaid]
     yield Report("summary", report.table(["Work", "Target", "Measured", ""], rows), True)
 
